@@ -1,0 +1,1 @@
+"""What every system shares: errors, files, tables, documents, formulas and reports."""

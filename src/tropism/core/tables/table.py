@@ -1,0 +1,167 @@
+"""A table of text cells, and its columns as numbers or times."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tropism.core.errors import InputError, unknown
+
+_MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a")
+# 1,234 can be read either way; these cannot.
+_SURE_COMMA = (
+    r"^[-+−]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|\d{1,3}([. ]\d{3})+,\d+)([eE][-+]?\d+)?$"
+)
+_SURE_POINT = r"^[-+−]?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+|\d{1,3}(,\d{3})+(\.\d+|,\d{3}))$"
+_GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{}]\d{{3}})+([{}]\d*)?$"
+
+
+def column_key(name: str) -> str:
+    """What is left of a name once letter case and word separators are ignored.
+
+    >>> column_key(" Flow Rate ") == column_key("flow_rate")
+    True
+    """
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\s_]+|(?<=\w)-(?=[^\W\d])", "", folded)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Trimmed text `cells` (empty is `""`), and for each row its number in the file.
+
+    Columns are found by `column_key`. Every error names file, row and column.
+    """
+
+    source: str
+    cells: pl.DataFrame
+    rows: NDArray[np.int64]
+    separator: str = ","
+
+    def __len__(self) -> int:
+        return self.cells.height
+
+    @property
+    def names(self) -> list[str]:
+        """The header, as written."""
+        return self.cells.columns
+
+    def find(self, *names: str) -> str | None:
+        """The header's own spelling of the first of `names` that it has."""
+        for name in names:
+            if name in self.names:
+                return name
+            found = [each for each in self.names if column_key(each) == column_key(name)]
+            if len(found) > 1:
+                raise InputError(f'{self.source}: "{name}" could be any of {", ".join(found)}')
+            if found:
+                return found[0]
+        return None
+
+    def column(self, name: str) -> pl.Series:
+        """A column's cells; an unknown name is an error that lists the columns."""
+        found = self.find(name)
+        if found is None:
+            raise InputError(f"{self.source}: {unknown('column', name, self.names)}")
+        return self.cells[found]
+
+    def fault(self, index: int, name: str, expected: str) -> InputError:
+        """An error about the cell of column `name` in the row at `index`."""
+        cell = self.column(name)[int(index)]
+        held = f'"{cell[:60]}"' if cell else "empty"
+        return InputError(
+            f'{self.source}, row {self.rows[index]}: "{name}" is {held}; expected {expected}'
+        )
+
+    def texts(self, name: str) -> list[str]:
+        """A column as written: `007` stays `007`."""
+        return self.column(name).to_list()
+
+    def numbers(self, name: str, *, missing: bool = False) -> NDArray[np.float64]:
+        """A column of finite numbers. With `missing`, an empty or "n/a" cell is NaN."""
+        return self._numerals(name, missing).cast(pl.Float64).to_numpy(writable=True)
+
+    def matrix(self, names: Sequence[str], *, missing: bool = False) -> NDArray[np.float64]:
+        """`numbers` of several columns, with shape (rows, len(names))."""
+        columns = [self.numbers(name, missing=missing) for name in names]
+        return np.column_stack(columns) if columns else np.empty((len(self), 0))
+
+    def decimals(self, name: str, *, missing: bool = False) -> list[Decimal | None]:
+        """A column of exact numbers. With `missing`, an empty cell is None."""
+        return [None if cell is None else Decimal(cell) for cell in self._numerals(name, missing)]
+
+    def seconds(self, name: str) -> NDArray[np.float64]:
+        """A column of numbers as they are, or of dates as seconds since 1970 (UTC if no zone)."""
+        cells = self.column(name)
+        if not cells.str.contains(r"\d[-/:]\d|\d\.\d+\.\d{4}\b|\pL{3}").any():
+            return self.numbers(name)
+        from dateutil import parser
+
+        first = cells.str.extract_groups(
+            r"^(\d{1,2})([-/.])(\d{1,2})[-/.]\d{2,4}\b"
+        ).struct.unnest()
+        leading, following = (first[:, i].cast(pl.Int64) for i in (0, 2))
+        day_first = bool((leading > 12).any() or (first[:, 1] == ".").any())
+        if not day_first and not (following > 12).any() and (leading != following).any():
+            raise self.fault(
+                (leading != following).arg_true()[0], name, "year-month-day, which has one reading"
+            )
+        seconds = np.empty(len(cells))
+        for index, cell in enumerate(cells):
+            try:
+                iso = cell[:4].isdigit() and cell[4:5] == "-" and cell[-1].isdigit()
+                moment = (
+                    datetime.fromisoformat(cell)
+                    if iso
+                    else parser.parse(cell, dayfirst=day_first and not cell[:4].isdigit())
+                )
+            except (ValueError, OverflowError):
+                raise self.fault(index, name, "a date and time") from None
+            seconds[index] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return seconds
+
+    @cached_property
+    def _marks(self) -> tuple[bool, bool]:
+        """Whether any cell is sure to have a decimal comma, and any a decimal point."""
+        comma, point = (
+            any(column.str.contains(sure).any() for column in self.cells)
+            for sure in (_SURE_COMMA, _SURE_POINT)
+        )
+        return comma, point
+
+    def _numerals(self, name: str, missing: bool) -> pl.Series:
+        """A column spelt as Python spells numbers, with null for a missing cell."""
+        cells = self.column(name)
+        if self.separator == "," or not self._marks[0]:
+            values = cells.cast(pl.Float64, strict=False)
+            if not values.null_count() and values.is_finite().all():
+                return cells
+        cells = cells.str.normalize("NFKC").str.replace_all("−", "-", literal=True)
+        cells = self._with_points(name, cells)
+        absent = cells.str.to_lowercase().is_in(_MISSING)
+        good = cells.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+        bad = ~(good | absent) if missing else ~good
+        if bad.any():
+            raise self.fault(bad.arg_true()[0], name, "a number" + " or an empty cell" * missing)
+        return cells.set(absent, None)
+
+    def _with_points(self, name: str, cells: pl.Series) -> pl.Series:
+        comma, point = (cells.str.contains(sure).any() for sure in (_SURE_COMMA, _SURE_POINT))
+        if not comma and not point:
+            comma, point = self._marks
+        doubtful = cells.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$")
+        if doubtful.any() and comma == point and (comma or self.separator != ","):
+            raise self.fault(
+                doubtful.arg_true()[0], name, "a decimal point or no thousands separator"
+            )
+        groups, mark = (". '", ",") if comma and not point else (", '", ".")
+        grouped = cells.str.contains(_GROUPED.format(groups, mark))
+        cells = cells.str.replace_all(f"[{groups}]", "").zip_with(grouped, cells)
+        return cells.str.replace(mark, ".", literal=True)

@@ -1,0 +1,1 @@
+"""Combinatorial decisions: what to improve next, and how to pack."""

@@ -1,0 +1,1 @@
+"""Models of systems and software: machines, architectures, requirements and reliability."""

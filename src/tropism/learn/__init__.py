@@ -1,0 +1,1 @@
+"""Models learned from measurements: fuzzy systems, plants, controllers and ensembles."""

@@ -1,0 +1,1 @@
+"""Text: uncertainty, ontologies, semantic indexing and odour profiles."""

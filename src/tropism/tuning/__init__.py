@@ -1,0 +1,1 @@
+"""The tuner, with one folder for each layer of the Organic Computing architecture."""

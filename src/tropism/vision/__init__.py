@@ -1,0 +1,1 @@
+"""Pictures: steganalysis, local descriptors and displays for low vision."""
