@@ -1,0 +1,153 @@
+"""What the operator wants. A goal is applied to predicted metrics, so it can change at any time."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from tropism.core.errors import InputError, unknown
+from tropism.core.expressions import parse
+from tropism.tuning.knobs import number
+from tropism.tuning.metrics import Metric
+from tropism.tuning.space import Array
+
+Limits = Mapping[str, float] | None
+TINY = 1e-300
+
+
+def _numbers(entries: Any, what: str) -> dict[str, float]:
+    if not isinstance(entries, Mapping | None):
+        raise InputError(f"{what} is {entries!r:.60}; expected a number for each metric, by name")
+    return {name: number(value, f'{what} of "{name}"') for name, value in (entries or {}).items()}
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Weights over metrics, with limits that come first. A metric without a weight counts 0.
+
+    >>> Goal({"latency": 3, "cost": 1}, at_most={"latency": 50}).to_data()
+    {'weights': {'latency': 3.0, 'cost': 1.0}, 'at_most': {'latency': 50.0}}
+    """
+
+    weights: Mapping[str, float] = field(default_factory=dict)
+    _: KW_ONLY
+    at_most: Limits = None
+    at_least: Limits = None
+    masses: Mapping[str, float] | None = None
+    """Möbius masses of coalitions such as `"latency,cost"`; see `choquet`."""
+    text: str | None = None
+    rule: Callable[[dict[str, float]], float] | None = None
+
+    def __post_init__(self) -> None:
+        for name, what in (("weights", "weight"), ("at_most", "at_most"), ("at_least", "at_least")):
+            object.__setattr__(self, name, _numbers(getattr(self, name), what))
+        for name, weight in self.weights.items():
+            if weight < 0:
+                raise InputError(f'weight of "{name}" is {weight:g}; expected 0 or more')
+        others = sum(form is not None for form in (self.masses, self.text, self.rule))
+        if others + any(self.weights.values()) != 1:
+            raise InputError("a goal needs one of: a weight above 0, a capacity, or a formula")
+        for name, least in (self.at_least or {}).items():
+            if least > (self.at_most or {}).get(name, least):
+                raise InputError(f'"{name}" cannot be at least {least:g} and also less than that')
+
+    @classmethod
+    def choquet(cls, capacity: Any, *, at_most: Limits = None, at_least: Limits = None) -> Self:
+        """Metrics that interact: CHOQUET"""
+        raise InputError("pending")
+
+    @classmethod
+    def formula(cls, text: str, *, at_most: Limits = None, at_least: Limits = None) -> Self:
+        """A formula over the metrics, to be made large: `"throughput / cost"`."""
+        return cls(text=parse(text).text, at_most=at_most, at_least=at_least)
+
+    @classmethod
+    def function(
+        cls,
+        rule: Callable[[dict[str, float]], float],
+        *,
+        at_most: Limits = None,
+        at_least: Limits = None,
+    ) -> Self:
+        """A function of the metrics, to be made large. It cannot be stored."""
+        if not callable(rule):
+            raise InputError(f"{rule!r:.60} is not a function")
+        return cls(rule=rule, at_most=at_most, at_least=at_least)
+
+    def with_weights(self, weights: Mapping[str, float]) -> Self:
+        """New weights under the same limits."""
+        return replace(self, weights=weights, masses=None, text=None, rule=None)
+
+    def to_data(self) -> dict[str, Any]:
+        """The goal as a tuner file writes it; a function is only named."""
+        parts = {
+            "weights": self.weights,
+            "moebius": self.masses,
+            "formula": self.text,
+            "function": self.rule and getattr(self.rule, "__name__", "function"),
+            "at_most": self.at_most,
+            "at_least": self.at_least,
+        }
+        return {key: part for key, part in parts.items() if part}
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> Self:
+        """The goal that `to_data` describes."""
+        return cls(
+            data.get("weights") or {},
+            masses=data.get("moebius"),
+            text=data.get("formula"),
+            at_most=data.get("at_most"),
+            at_least=data.get("at_least"),
+        )
+
+
+class Aim:
+    """A goal laid out over a tuner's metrics, in their order.
+
+    `weights` sum to 1, and are None unless the goal is by weights. `lower` and `upper` are the
+    limits, infinite where there is none.
+    """
+
+    def __init__(self, goal: Goal, metrics: Mapping[str, Metric]) -> None:
+        if not isinstance(goal, Goal):
+            raise InputError(f"the goal is {goal!r:.60}; expected Goal(...)")
+        self.goal, self._names = goal, list(metrics)
+        self.signs = np.array([metric.sign for metric in metrics.values()], float)
+        self.scales = np.array([metric.scale or np.nan for metric in metrics.values()])
+        self.lower = self._laid_out(goal.at_least, -np.inf)
+        self.upper = self._laid_out(goal.at_most, np.inf)
+        weights = self._laid_out(goal.weights, 0.0)
+        self.weights = weights / weights.sum() if weights.any() else None
+        self._formula = None if goal.text is None else parse(goal.text, self._names)
+
+    def _laid_out(self, entries: Limits, absent: float) -> Array:
+        for name in entries or {}:
+            if name not in self._names:
+                raise InputError(f"the goal has an {unknown('metric', name, self._names)}")
+        return np.array([(entries or {}).get(name, absent) for name in self._names])
+
+    def value(self, metrics: Array, baseline: Array | None = None) -> Array:
+        """The goal's value of each row of `metrics` [n, metrics], limits aside; more is better.
+
+        A metric with no scale counts as the logarithm of its ratio to `baseline` (default 1).
+        """
+        if self._formula is not None:
+            found = self._formula.evaluate(dict(zip(self._names, metrics.T, strict=True)))
+            return np.array(np.broadcast_to(found, len(metrics)), float)
+        if self.goal.rule is not None:
+            rows = (dict(zip(self._names, row, strict=True)) for row in metrics.tolist())
+            return np.array([self.goal.rule(row) for row in rows], float)
+        ratios = np.log(np.maximum(metrics, TINY))
+        ratios -= 0.0 if baseline is None else np.log(np.maximum(baseline, TINY))
+        return self.combine(np.where(np.isnan(self.scales), ratios, metrics / self.scales))
+
+    def combine(self, counted: Array) -> Array:
+        """The value by weights or capacity of metrics counted as log ratios or in their scales."""
+        assert self.weights is not None
+        return counted @ (self.weights * self.signs)
+
+    def keeps_limits(self, metrics: Array) -> Any:
+        """Whether each row of `metrics` is within the limits."""
+        return ~((metrics < self.lower) | (metrics > self.upper)).any(axis=-1)

@@ -1,0 +1,1 @@
+"""Layer 1: learners, which pick a setting for a situation from what was measured."""
