@@ -1,0 +1,5 @@
+"""Uncertainty in text: cues, scopes, kinds and sources, and relations that keep their doubt."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

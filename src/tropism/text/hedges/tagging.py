@@ -1,0 +1,219 @@
+"""Parts of speech from word lists, endings and neighbours: one character for each token.
+
+    D determiner    N noun         O pronoun    J adjective   # number      R adverb   X negator
+    P preposition   T "to"         C and, or    S subordinator              W relative pronoun
+    M modal         B is, were     b be, been   H has, does
+    V finite verb   I infinitive   E participle G gerund
+    ( and ) any bracket            , ; : . themselves         ' any other mark
+
+A sentence's tags are then a string, in which a phrase is a regular expression.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tropism.text.hedges.verbs import FORMS
+from tropism.text.words import Span, token_spans
+
+FINITE = "VBHM"
+
+_CLOSED = {
+    "D": """a an the this these those each every some any all both either neither no its their our
+        his her my your another such several many few""",
+    "O": "i we you he she it they there them us me him itself themselves none nothing",
+    "P": """of in on at by for with from into onto through throughout via during between among
+        against within without upon under over after before across toward towards about as than
+        like unlike despite per around along above below beyond behind near including following
+        versus except besides regarding due""",
+    "T": "to",
+    "C": "and or but nor",
+    "S": """that whether if because although though while whilst whereas since unless until when
+        how why what so once""",
+    "W": "which who whom whose where whereby wherein",
+    "M": """may might can could would should must will shall cannot can't couldn't wouldn't won't
+        shouldn't mustn't""",
+    "B": "is are was were am isn't aren't wasn't weren't",
+    "b": "be been being",
+    "H": "has have had do does did hasn't haven't hadn't don't doesn't didn't",
+    "X": "not never n't",
+    "R": """also thus therefore however hence thereby then still even only often always sometimes
+        perhaps maybe very more most less further furthermore moreover here now yet already well
+        rather just again together instead alone too almost quite indeed nevertheless first""",
+    "J": """likely unlikely early able unable necessary important sufficient responsible other
+        same new novel high low large small major clear unclear unknown different similar""",
+    "N": "family assembly anomaly supply italy july ally fly bed seed thing string spring king",
+    "#": "one two three four five six seven eight nine ten hundred",
+    "(": "( [ {",
+    ")": ") ] }",
+    ",": ",",
+    ";": ";",
+    ":": ": — –",
+    ".": ". ! ? …",
+}
+_TAG_OF = {word: tag for tag, listed in _CLOSED.items() for word in listed.split()}
+_ADJECTIVE = re.compile(r".{3}(?:ous|ive|[ai]ble|ic|ical|nal|ral|ial|ual|tal|lar|ful|less|dent)$")
+_USUALLY_NOUNS = frozenset(
+    """binding signaling signalling processing screening staining testing setting finding building
+    learning training splicing sequencing coding heating cooling smoking warming loading""".split()
+)
+_OPEN = {"base": "v", "s": "s", "ed": "d", "past": "V", "participle": "E", "ing": "g"}
+_DO = frozenset("do does did don't doesn't didn't".split())
+_LOOKAHEAD = 25
+
+
+@lru_cache(maxsize=2**16)
+def word_class(word: str) -> str:
+    """The tag of a lower-case word on its own.
+
+    Small letters are left for `tag` to settle: v, s, d and g are a verb's base, -s, -ed and -ing
+    forms, and n and z the base and -s forms of a verb that is also a noun.
+    """
+    if word in _TAG_OF:
+        return _TAG_OF[word]
+    if known := FORMS.get(word) or FORMS.get(re.sub(r"^(?:co|re|de|over)-?(?=.{5})", "", word)):
+        form, also_noun = known
+        return {"base": "n", "s": "z"}.get(form, _OPEN[form]) if also_noun else _OPEN[form]
+    if not word[0].isalnum():
+        return "'"
+    if word[0].isdigit() and word[-1].isdigit():
+        return "#"
+    if len(word) > 4:
+        if word.endswith("ly"):
+            return "R"
+        if word.endswith(("ed", "ing")) and not word.endswith("eed"):
+            return "J" if "-" in word else "d" if word[-1] == "d" else "g"
+        if word.endswith(("izes", "ifies", "lates", "vates")) and len(word) > 7:
+            return "z"
+    return "J" if _ADJECTIVE.search(word) else "N"
+
+
+def _verb_follows(classes: str, position: int) -> bool:
+    """Whether a surely finite verb comes before this clause ends."""
+    ahead = classes[position + 1 : position + _LOOKAHEAD]
+    return re.match(r"[^SWC,;:]*?(?:[VBHMs]|d[DS])", ahead) is not None
+
+
+def _present(kind: str, before: str, plural: bool, after: str, has_verb: bool) -> bool:
+    """Whether a base or -s form is a finite verb."""
+    if before in "DPT#(" and not (before == "#" and kind in "vs"):
+        return False
+    if kind in "vs":
+        return before != "J" or after in "DS" or (kind == "s" and not has_verb)
+    if before in "OW":
+        return True
+    if after in "BHMVsvb.,;)C" or before in "J^VIEGBb":
+        return False
+    if after in "DO":
+        return True
+    return not has_verb and before in "N)," and (plural if kind == "n" else not plural)
+
+
+def _past(before: str, after: str, by: bool, has_verb: bool, verb_follows: bool) -> str:
+    """An -ed form is a participle, an adjective or a finite verb."""
+    if before in "BbH":
+        return "E"
+    if before in "OW":
+        return "V"
+    nominal = after in "NJnzg#"
+    if before in "DPTJ^VIGS(" and not (before == "J" and after in "DP"):
+        return "J" if nominal or before == "D" else "E"
+    if by:
+        return "E"
+    if after in "DSO" or (before == "C" and has_verb):
+        return "V"
+    if has_verb or verb_follows:
+        return "J" if nominal else "E"
+    return "V"
+
+
+def tag(words: list[str]) -> str:
+    """The tags of a sentence's lower-case tokens.
+
+    >>> tag("these results suggest that it may be bound by calcium .".split())
+    'DNVSOMbEPN.'
+    """
+    classes = "".join(map(word_class, words)) + "."
+    tags = []
+    before, previous, verb, has_verb = "^", "", "", False
+    for position, word in enumerate(words):
+        kind, after = classes[position], classes[position + 1]
+        following = words[position + 1] if position + 1 < len(words) else ""
+        helped = before == "M" or (previous in _DO and words[position - 1] != previous)
+        if kind in "vn" and (helped or previous in _DO):
+            kind = "I"
+        elif kind in "vn" and before == "T":
+            kind = "I" if kind == "v" or (following != "of" and after not in ".,)") else "N"
+        elif kind in "vn" and before == "C" and verb == "I" and (kind == "v" or after in "DNJ"):
+            kind = "I"
+        elif kind in "vnsz":
+            plural = previous.endswith("s") and not previous.endswith(("ss", "is", "us"))
+            subject = "O" if previous in ("that", "this") and kind in "sz" else before
+            finite = _present(kind, subject, plural or previous == "data", after, has_verb)
+            if finite and kind in "nz" and after not in "DO" and subject != "O":
+                finite = not _verb_follows(classes, position)
+            kind = "V" if finite and (following != "of" or word.startswith("consist")) else "N"
+        elif kind == "d":
+            follows = _verb_follows(classes, position)
+            subject = "O" if previous == "that" and after in "DP" else before
+            kind = _past(subject, after, following == "by", has_verb, follows)
+            if kind == "V" and before == "C" and verb == "E" and after not in "DS":
+                kind = "E"
+        elif kind == "g":
+            noun = word in _USUALLY_NOUNS and after != "D" and before not in "Bb"
+            kind = "N" if noun or following == "of" else "J" if before in "DJ" else "G"
+        elif kind == "H" and before in "MT":
+            kind = "b" if after in "bdE" else "I"
+        elif kind in "NJ" and before == "M" and after not in "v.":
+            kind = "I"
+        elif word == "that" and (before in "P^" or following == "of"):
+            kind = "D"
+        elif word == "that" and before in "N)" and after in "VBHMsvR":
+            kind = "W"
+        tags.append(kind)
+        if kind in "VIEG":
+            verb = kind
+        has_verb = kind in FINITE or (has_verb and kind not in "SW;:")
+        if kind not in "RX'":
+            before, previous = kind, word
+    return "".join(tags)
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    """A dependency parse: each token's head (itself at a root), label and part of speech."""
+
+    heads: list[int]
+    labels: list[str]
+    parts: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Tagged:
+    """A sentence with its lower-case tokens, their offsets and their tags."""
+
+    text: str
+    words: list[str]
+    spans: list[Span]
+    tags: str
+    tree: Tree | None = None
+
+    @classmethod
+    def of(cls, text: str) -> "Tagged":
+        """Tokenise and tag a sentence."""
+        spans = token_spans(text)
+        words = lowered([text[start:end] for start, end in spans])
+        return cls(text, words, spans, tag(words))
+
+    def span(self, start: int, end: int, offset: int = 0) -> Span:
+        """The characters of tokens `start` to `end`."""
+        return offset + self.spans[start][0], offset + self.spans[end - 1][1]
+
+    def excerpt(self, start: int, end: int) -> str:
+        """The text of tokens `start` to `end`."""
+        return self.text[slice(*self.span(start, end))]
+
+
+def lowered(tokens: list[str]) -> list[str]:
+    """Tokens as the word lists spell them."""
+    return " ".join(tokens).lower().replace("’", "'").split(" ") if tokens else []
