@@ -46,8 +46,8 @@ def read_table(path: PathLike, expect: Collection[str] = (), sheet: str | None =
     last = max(index for index, name in enumerate(header) if name)
     columns: dict[str, pl.Series] = {}
     for index, (name, cells) in enumerate(zip(header, grid, strict=True)):
-        if name in columns:
-            raise InputError(f'{path}: two columns are called "{name}"; rename one')
+        while name in columns:
+            name += "_"  # the same `column_key`, so asking for either by name is refused
         if name or (cells != "").any():
             if index > last:
                 raise InputError(

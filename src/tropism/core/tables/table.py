@@ -56,11 +56,11 @@ class Table:
     def find(self, *names: str) -> str | None:
         """The header's own spelling of the first of `names` that it has."""
         for name in names:
-            if name in self.names:
+            found = self._by_key.get(column_key(name), [])
+            if name in found and f"{name}_" not in found:
                 return name
-            found = [each for each in self.names if column_key(each) == column_key(name)]
             if len(found) > 1:
-                raise InputError(f'{self.source}: "{name}" could be any of {", ".join(found)}')
+                raise InputError(f'{self.source}: several columns are called "{name}"; rename one')
             if found:
                 return found[0]
         return None
@@ -126,6 +126,13 @@ class Table:
                 raise self.fault(index, name, "a date and time") from None
             seconds[index] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         return seconds
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.names:
+            names.setdefault(column_key(name), []).append(name)
+        return names
 
     @cached_property
     def _marks(self) -> tuple[bool, bool]:
