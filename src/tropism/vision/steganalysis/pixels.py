@@ -26,7 +26,9 @@ def checked(image: ArrayLike, source: str = "the image") -> Pixels:
         raise InputError(f"{source}: has shape {pixels.shape}; expected (H, W) or RGB (H, W, 3)")
     height, width = pixels.shape[:2]
     if min(height, width) < MIN_SIDE:
-        raise InputError(f"{source}: is {width}×{height} pixels; expected {MIN_SIDE} a side or more")
+        raise InputError(
+            f"{source}: is {width}×{height} pixels; expected {MIN_SIDE} a side or more"
+        )
     return pixels[:, :, :3]
 
 

@@ -112,7 +112,9 @@ def _rich_model(pixels: Pixels, family: ResidualClass, with_colour: bool) -> Nam
         if with_colour and direction == _DOWN:
             by_channel = levels[:, shared:].swapaxes(1, 2)
             count_runs(*_as_maps(by_channel), family.members, _COLOUR, triples)
-    yield from spatial_submodels(family, family.name, _scaled(runs, pixels.shape[2]), _SPATIAL.limit)
+    yield from spatial_submodels(
+        family, family.name, _scaled(runs, pixels.shape[2]), _SPATIAL.limit
+    )
     if with_colour:
         yield from colour_submodels(family, _scaled(triples, 1), _COLOUR.limit)
 

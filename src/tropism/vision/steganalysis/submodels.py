@@ -30,7 +30,11 @@ MOST_MEMBERS = 5
 _AXES = {"h": "E", "v": "N", "d": "NW", "m": "NE"}
 _QUARTER_TURN = {
     **{name: list(COMPASS)[(place + 2) % 8] for place, name in enumerate(COMPASS)},
-    **{"h": "v", "v": "h", "d": "m", "m": "d", "K": "K"},
+    "h": "v",
+    "v": "h",
+    "d": "m",
+    "m": "d",
+    "K": "K",
 }
 
 Group = tuple[tuple[str, ...], int]

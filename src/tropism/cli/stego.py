@@ -1,0 +1,172 @@
+"""`tropism stego`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cyclopts import App
+
+from tropism.cli.app import INTERRUPTED
+from tropism.cli.conventions import (
+    Jobs,
+    Json,
+    Report,
+    Scheduler,
+    Seed,
+    print_facts,
+    print_json,
+    print_table,
+    say,
+)
+from tropism.core.errors import InputError
+
+if TYPE_CHECKING:
+    from tropism.vision.steganalysis.batches import Problem
+
+app = App(name="stego", help="Detect payloads hidden in colour photos.")
+
+
+@app.command
+def features(
+    *images: str,
+    out: Path,
+    kind: str = "all",
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    json: Json = False,
+) -> int:
+    """Write the rich-model and gradient features of pictures, a row each.
+
+    Parameters
+    ----------
+    images
+        Picture files, or folders of them.
+    out
+        The .npz file to write.
+    kind
+        srmq1 (12,753 features), scrmq1 (18,157), gradient (3,000) or all.
+    """
+    from tropism.vision.steganalysis import extract
+
+    _check_outputs(out)
+    result = extract(images, kind, jobs=jobs, scheduler=scheduler)
+    if result.paths:
+        result.save(out)
+    if json:
+        print_json(result)
+    elif result.paths:
+        print_facts({"Pictures": len(result.paths), "Features": result.dimensions, "Saved": out})
+    return _status(result.errors, result.interrupted)
+
+
+@app.command
+def train(
+    *covers: str,
+    out: Path,
+    method: str = "s-uniward",
+    payload: float = 0.2,
+    crop: int | None = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    report: Report = None,
+    json: Json = False,
+) -> int:
+    """Train a detector on clean photos from the same source as the suspects.
+
+    Parameters
+    ----------
+    covers
+        Clean lossless photos, or folders of them.
+    out
+        The .npz file to save the detector in.
+    method
+        The embedding to simulate: s-uniward or wow.
+    payload
+        Bits a pixel and channel.
+    crop
+        Cut each photo into tiles of this many pixels a side.
+    """
+    from tropism.vision import steganalysis
+
+    _check_outputs(out, report)
+    result = steganalysis.train(
+        covers,
+        method,
+        payload,
+        crop=crop,
+        compare=report is not None,
+        seed=seed,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
+    result.detector.save(out)
+    if report:
+        steganalysis.write_training_report(report, result)
+    if json:
+        print_json(result)
+    else:
+        facts = {
+            "Photos": len(result.photos),
+            "Pairs": result.pairs,
+            "Error on left-out photos": result.error,
+            "Without gradient features": result.error_without_gradient,
+            "Learners": f"{result.learners}, of {result.subspace} features each",
+            "Saved": out,
+        }
+        print_facts({label: value for label, value in facts.items() if value is not None})
+    return _status(result.errors)
+
+
+@app.command
+def detect(
+    *images: str,
+    model: Path,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    report: Report = None,
+    json: Json = False,
+) -> int:
+    """Call each picture cover, stego or unsuitable. Exit 1 if any is stego.
+
+    Parameters
+    ----------
+    images
+        Picture files, or folders of them.
+    model
+        A detector that `tropism stego train` saved.
+    """
+    from tropism.vision import steganalysis
+
+    _check_outputs(report)
+    detector = steganalysis.Detector.load(model)
+    result = steganalysis.detect(images, detector, jobs=jobs, scheduler=scheduler)
+    if report:
+        steganalysis.write_detection_report(report, result, detector)
+    if json:
+        print_json(result)
+    elif result.images:
+        rows = [(each.path, each.verdict, each.score, each.reason or "") for each in result.images]
+        print_table(["Picture", "Verdict", "Score", "Reason"], rows)
+    found = any(each.verdict == "stego" for each in result.images)
+    return _status(result.errors, result.interrupted) or int(found)
+
+
+def _check_outputs(*paths: Path | None) -> None:
+    """Find a wrong path before the long work. A slip of the shell must not overwrite evidence."""
+    from tropism.core.files import suffix
+    from tropism.vision.images import FORMATS
+
+    for path in filter(None, paths):
+        if suffix(path) in FORMATS:
+            raise InputError(f"{path}: is the name of a picture; expected a file to write to")
+        if path.is_dir() or not path.parent.is_dir():
+            raise InputError(f"{path}: cannot be written; expected a file in an existing folder")
+
+
+def _status(errors: "Iterable[Problem]", interrupted: bool = False) -> int:
+    status = 0
+    for problem in errors:
+        say(f"error: {problem.error}")
+        status = InputError.status
+    return INTERRUPTED if interrupted else status

@@ -1,0 +1,14 @@
+from .costs import cost_map as cost_map
+from .detector import Detection as Detection
+from .detector import Detector as Detector
+from .detector import Finding as Finding
+from .detector import detect as detect
+from .embedding import simulate as simulate
+from .ensemble import FldEnsemble as FldEnsemble
+from .extraction import Extraction as Extraction
+from .extraction import extract as extract
+from .report import write_detection_report as write_detection_report
+from .report import write_training_report as write_training_report
+from .rich_models import features as features
+from .training import Training as Training
+from .training import train as train

@@ -1,0 +1,110 @@
+"""One piece of work for each of many pictures, on all cores or on Dask."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from tropism.core.errors import InputError
+from tropism.core.files import PathLike, read_bytes
+from tropism.core.parallel import cores, executor
+from tropism.core.progress import track
+from tropism.vision.images import Picture, decode_exactly, image_paths
+from tropism.vision.steganalysis.pixels import checked
+
+Result = TypeVar("Result")
+Paths = PathLike | Iterable[PathLike]
+
+_WAITING_FILES = 1024
+_WAITING_BYTES = 2**28  # files are read here, since a worker may have no access to them
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A file that gave no result, and why."""
+
+    path: str
+    error: str
+
+
+@dataclass(frozen=True)
+class Batch(Generic[Result]):
+    """The results by path, in the order given. After Ctrl-C, those that were ready."""
+
+    results: list[tuple[str, Result]]
+    errors: list[Problem]
+    interrupted: bool
+
+
+def listed(paths: Paths) -> list[str]:
+    """The files that a path, or several, stand for."""
+    files = image_paths([paths] if isinstance(paths, str | os.PathLike) else paths)
+    if not files:
+        raise InputError("no pictures were named; expected files or folders")
+    return files
+
+
+def for_each_picture(
+    work: Callable[[Picture], Result],
+    files: list[str],
+    label: str,
+    jobs: int | None,
+    scheduler: str | None,
+) -> Batch[Result]:
+    """`work` on each file's picture. A bad file costs no other result."""
+    results, errors = [], []
+    try:
+        with executor(jobs, scheduler) as pool:
+            outcomes = track(_outcomes(pool, work, files, cores(jobs)), label, len(files))
+            for path, outcome in zip(files, outcomes, strict=True):
+                if isinstance(outcome, Problem):
+                    errors.append(outcome)
+                else:
+                    results.append((path, outcome))
+    except KeyboardInterrupt:
+        return Batch(results, errors, interrupted=True)
+    return Batch(results, errors, interrupted=False)
+
+
+def _outcomes(
+    pool: Executor, work: Callable[[Picture], Result], files: list[str], workers: int
+) -> Iterator[Result | Problem]:
+    waiting: deque[tuple[Future[Result | Problem], int]] = deque()
+    for path in files:
+        try:
+            raw = _content(path)
+        except (InputError, OSError) as error:
+            failed: Future[Result | Problem] = Future()
+            failed.set_result(_problem(path, error))
+            waiting.append((failed, 0))
+        else:
+            waiting.append((pool.submit(_attempt, work, raw, path), len(raw)))
+        while len(waiting) > workers and (
+            waiting[0][0].done()
+            or len(waiting) > _WAITING_FILES
+            or sum(size for _, size in waiting) > _WAITING_BYTES
+        ):
+            yield waiting.popleft()[0].result()
+    for future, _ in waiting:
+        yield future.result()
+
+
+def _content(path: str) -> bytes:
+    if os.path.isdir(path):
+        raise InputError(f"{path}: the folder holds no pictures")
+    return read_bytes(path)
+
+
+def _attempt(work: Callable[[Picture], Result], raw: bytes, path: str) -> Result | Problem:
+    try:
+        picture = decode_exactly(raw, path)
+        checked(picture.pixels, path)
+        return work(picture)
+    except InputError as error:
+        return _problem(path, error)
+
+
+def _problem(path: str, error: Exception) -> Problem:
+    return Problem(path, f"{path}: {str(error).removeprefix(f'{path}: ')}")
