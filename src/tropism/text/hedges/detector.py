@@ -20,6 +20,9 @@ from tropism.text.words import Span, token_texts
 LISTED = 0.9
 """The probability given to a cue of everyday English, which no classifier has judged."""
 
+OUT_OF_DOMAIN = 3.0
+"""Everyday English divides the classifier's odds by this: it has seen only scientific senses."""
+
 BATCH = 64
 
 
@@ -89,6 +92,8 @@ class Detector:
                 chance = LISTED
             else:
                 chance = linear.probability(self.model.cues, cues.features(tokens, words, found))
+                if self.domain == "general":
+                    chance /= chance + (1 - chance) * OUT_OF_DOMAIN
             if chance >= 0.5:
                 accepted.append(found)
             if chance > best and found.pattern.kind not in ONLY_LISTED:

@@ -36,7 +36,7 @@ _SCIENCE = {
         assumption|assumptions; speculation""",
     ("doxastic", "often"): "hypothesis|hypotheses; expect*; argue*; notion; idea; hope*; reasoned",
     ("doxastic", "seldom"): "consider*; feel*; anticipate*; proposal",
-    ("investigation", "usually"): """whether; whether or not; wonder*;
+    ("investigation", "usually"): """whether; whether or not|so|even; can ~ t; wonder*;
         raise* the|a question|questions|issue; raise* questions;
         remain* to be determined|elucidated|investigated|established|seen|tested|clarified|shown""",
     ("condition", "often"): "if; if not; unless",
@@ -53,13 +53,14 @@ _SAID = "said|claimed|alleged|rumoured|rumored|reputed|purported"
 # In everyday English these count wherever they stand.
 _GENERAL = {
     "epistemic": """may; might; would|wouldn't|wouldnt; could; should|shouldn't|shouldnt; can; must;
-        or; either … or; maybe; perhaps; probably; possibly; likely; unlikely; seem*; appear* to|that;
+        or; either … or; maybe; perhaps; probably; possibly; likely; unlikely; seem*;
         apparently; possible; seemingly; ought; not sure""",
-    "doxastic": "think|thinks|thought; believe*; guess; suppose|supposed; assume*; reckon*",
+    "doxastic": "think|thinks|thought; believe*; guess; suppose; assume*; reckon*",
     "investigation": "whether",
-    "condition": "if; unless; provided|providing that; as|so long as",
-    "weasel": f"""according to {_SOME}|{_PEOPLE}|unnamed|anonymous|unconfirmed; {_SOME} ~ {_SAY};
-        {_PEOPLE} ~ {_SAY}; it is|was ~ {_SAID}|reported; it has been ~ {_SAID}|reported;
+    "condition": "if; unless; provided|providing that",
+    "weasel": f"""according to {_SOME}|{_PEOPLE}|unnamed|anonymous|unconfirmed; {_SOME} {_SAY};
+        {_SOME} ~ {_PEOPLE} ~ {_SAY}; {_SOME} ~ {_SAY} that; {_PEOPLE} {_SAY};
+        {_SOME}|{_PEOPLE} have|also|still|now|even {_SAY}; it is|was ~ {_SAID}|reported; it has been ~ {_SAID}|reported;
         is|are|was|were ~ {_SAID} to; widely|generally|commonly|often regarded|considered|believed;
         allegedly; reportedly; reputedly; purportedly; supposedly; alleged; rumour|rumor has it;
         studies|research|experts show|shows|agree""",
@@ -73,6 +74,12 @@ _GENERAL = {
         exceptional; superb; iconic; world-class; state-of-the-art; cutting-edge; groundbreaking;
         revolutionary; unrivalled|unrivaled; unparalleled; award-winning; greatest; finest""",
 }
+
+# Everyday uses of those words that voice no doubt. They take their tokens, and are not reported.
+_IDIOMS = """think* of|about|back|twice|through|up; thinking|thoughts; a|the|my|his|her|of|any|first|second thought;
+    can't|cannot|cant|n't|not|to believe; believe* in|me|it; can|could hardly|barely|not|n't believe;
+    guess what; to guess; no|a|the|of wonder; wonders; as ~ possible; make* ~ possible;
+    look* like; or not; sooner or later; trash|tin|garbage|soda can"""
 
 _BREAKS = frozenset(";:.!?")
 _NOT_BEFORE_MODAL = frozenset("a the his my your their its our".split())
@@ -127,8 +134,8 @@ def science() -> list[Pattern]:
 
 @cache
 def general() -> list[Pattern]:
-    """The patterns of everyday English, whose prior is `always`."""
-    return [
+    """The patterns of everyday English, whose prior is `always`, or `never` for an idiom."""
+    return [pattern(text, "", "never") for text in _IDIOMS.split(";")] + [
         pattern(text, kind, "always")
         for kind, listed in _GENERAL.items()
         for text in listed.split(";")
@@ -184,7 +191,7 @@ class Lexicon:
                 positions = _positions(each, words, start)
                 if positions and taken.isdisjoint(positions):
                     taken.update(positions)
-                    found.append(Candidate(each, runs(positions)))
+                    found += [Candidate(each, runs(positions))] * (each.prior != "never")
                     break
         return found
 

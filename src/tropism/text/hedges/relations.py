@@ -22,22 +22,24 @@ _NOUNS = re.compile(
     rf"D{{0,2}}(?:R*J(?:[C,]R*J)?|[N#](?:'(?=[NJ#]))?|'(?=[NJ#])|\([^()]{{1,9}}\)(?=[NJ]))*[N#J]|O|D"
 )
 _VERBS = re.compile(
-    r"(?:[MHBb][RX]*|X)*R*(?:[VIEG](?:[RX]*T[RX]*(?:b[RX]*)?[IEb])*|[BbH]X?)(?<![R])"
+    r"[RX]{0,4}(?:[MHBb][RX]{0,4}){0,4}(?:[VIEG](?:[RX]*T[RX]*(?:b[RX]*)?[IEb])*|[BbH]X?)(?<![R])"
 )
 _LINK = re.compile(r"R*X?(?:R*J[PT](?:I[PT]?)?|R*[PT]{1,2})?")
-_ASIDE = re.compile(r"\([^()]*\)")
+_ASIDE = re.compile(r"\((?:[^()]|\([^()]*\))*\)")
 _ROLES = frozenset(
     """role roles effect effects influence impact inhibitor inhibitors activator activators
     regulator regulators mediator mediators inducer inducers suppressor repressor modulator
     modulators stimulator promoter antagonist agonist cause causes target targets marker source
     member component part product substrate ligand receptor determinant factor predictor""".split()
 )
-_CHANGES = frozenset(
-    "increase decrease reduction rise fall inhibition induction activation loss".split()
+_GOVERNING = re.compile(
+    r"(?:crease|change|reduction|rise|fall|delay|defect|response|tance|ity|ness|action|effect)s?$"
 )
+_REPORTING = re.compile(r"think|thought|sa[iy]|believ|kn[eo]w|guess|suppos|claim|suggest|hope")
+_EMPTY = frozenset("we i there results data findings study studies".split())
 _COMPOUND = re.compile(
     r"(.+)-(induced|mediated|dependent|independent|driven|stimulated|activated|regulated|triggered"
-    r"|induced|inducible|associated|related|responsive|evoked|enhanced|promoted|derived|inhibited)"
+    r"|initiated|inducible|responsive|evoked|enhanced|promoted|inhibited)"
 )
 _DENIALS = frozenset("not never n't no neither nor cannot none unable without".split())
 _JOINING = frozenset("of in on to for by with from".split())
@@ -61,6 +63,7 @@ class _Clauses:
         self.nouns = [found.span() for found in _NOUNS.finditer(tags)]
         self.starting = dict(self.nouns)
         self.ending = {end: start for start, end in self.nouns}
+        self.asides = {found.end(): found.start() for found in _ASIDE.finditer(tags)}
         self.subjects: list[tuple[Span, list[Span]]] = []
         self.parsed_subjects = {
             head: token
@@ -73,10 +76,7 @@ class _Clauses:
         return aside.end() if aside else at
 
     def _before_aside(self, at: int) -> int:
-        if self.tags[at - 1] == ")":
-            opening = self.tags.rfind("(", max(0, at - REACH), at)
-            return opening if opening >= 0 else at
-        return at
+        return self.asides.get(at, at)
 
     def forward(self, start: int) -> Span | None:
         """The noun phrase that opens here, with the phrases attached to it while it stays short."""
@@ -85,7 +85,8 @@ class _Clauses:
         end = self.starting[start]
         while (link := self._past_aside(end)) < len(self.words):
             attached = self.words[link] == "of" or (
-                self.words[link] in ("in", "to", "on") and self.words[end - 1] in _CHANGES
+                self.words[link] in ("in", "to", "on", "for", "with", "toward")
+                and _GOVERNING.search(self.words[end - 1])
             )
             further = self.starting.get(link + 1)
             if not (attached and further and further - start <= MAX_WORDS):
@@ -124,7 +125,7 @@ class _Clauses:
             if self.tags[link] == "C" and self.words[link] != "but":
                 if not self._is_attached(link):
                     break
-            elif self.tags[link] not in "PTEG":
+            elif self.tags[link] not in "PTEG" or self.words[link] == "due":
                 break
             link -= self.tags[link] in "PT" and self.tags[link - 1] in "EG"
             previous = self._before_aside(link)
@@ -173,14 +174,16 @@ class _Clauses:
             return []
         start = self.ending[end]
         if start > 1 and self.words[start - 1] == "of" and start - 1 in self.ending:
-            start = self.ending[start - 1]
+            if self.words[start - 2] not in ("ability", "abilities", "capacity", "potential"):
+                start = self.ending[start - 1]
+        if start > 1 and self.words[start] in ("a", "an") and self.tags[start - 1] in "B,":
+            return self.backward(start - 1) or [(start, end)]  # X is a protein that binds Y
         return [(max(start, end - MAX_WORDS), end)]
 
     def subjects_of(self, start: int, verb: int) -> list[Span]:
         """The subjects of the verb group that opens at `start`."""
         tags = self.tags
-        while start and tags[start - 1] in "RX":
-            start -= 1
+        opening = tags[start : verb + 1].lstrip("RX")[0]
         if not start:
             return []
         if 0 <= (token := self.parsed_subjects.get(verb, -1)) < start:
@@ -193,29 +196,40 @@ class _Clauses:
         before = tags[start - 1]
         recent = [found for (at, _), found in self.subjects[-4:] if start - at < REACH and found]
         earlier = recent[-1] if recent else []
+        if earlier and self.words[earlier[0][1] - 1] in _EMPTY and opening in "EGI":
+            earlier = []
         if before == "W" or (before == "S" and self.words[start - 1] == "that"):
             return self._antecedent(start - 1)
-        if before in "CPT" or (tags[start] == "G" and before == ","):
-            if before == "T" and start > 1 and (phrase := self._chain(start - 1)):
-                return (
-                    self._antecedent(start - 1)
-                    if not earlier or tags[phrase[0] - 1] in "VI"
-                    else [phrase]
-                )
-            return earlier
-        if tags[start] in "EG":
+        if before in "PT":
+            if before == "P" and self.words[start - 1] in ("by", "through", "via") and earlier:
+                return earlier
+            near = self._antecedent(start - 1)
+            governed = near and (tags[near[0][0] - 1] in "VI" or self.words[near[0][0] - 1] == "of")
+            return near if (before == "T" and governed) or not earlier else earlier
+        if before == "C" or (before == "," and opening in "GI"):
+            return earlier or self._antecedent(start) * (opening == "G")
+        if opening in "EG":
             return self._antecedent(start)
         if before == ",":
             for comma in range(start - 2, max(0, start - REACH), -1):
                 if tags[comma] == "," and (found := self.backward(comma)):
                     if not found[0][0] or tags[found[0][0] - 1] in "S,;:C":
                         return found
-            return earlier
+            return earlier or self._antecedent(start)
         found = self.backward(start)
-        if found and found[0][0] and tags[found[0][0] - 1] in "VEBI" and tags[start] in FINITE:
-            opening = self.tags.rfind("W", max(0, start - REACH), start)
-            return self.backward(opening) or found if opening > 0 else found
+        if found and found[0][0] and tags[found[0][0] - 1] in "VEBI" and opening in FINITE:
+            pronoun = tags.rfind("W", max(0, start - REACH), start)
+            return self.backward(pronoun) or found if pronoun > 0 else found
         return found
+
+    def appositions(self) -> Iterator[Triple]:
+        """`X, an inhibitor of Y`."""
+        for start, end in self.nouns:
+            named = start > 1 and self.tags[start - 1 : start + 1] == ",D"
+            if named and self.words[end - 1] in _ROLES and self.words[end : end + 1] == ["of"]:
+                for subject in self._antecedent(start - 1):
+                    for found in self.objects(end + 1):
+                        yield Triple(subject, (start, end + 1), found, end - 1)
 
     def triples(self) -> Iterator[Triple]:
         """Every verb group with a noun phrase on both sides."""
@@ -226,9 +240,8 @@ class _Clauses:
                 continue
             head = end - 1 - (tags[end - 1] == "X")
             subjects = self.subjects_of(start, head)
-            if tags[start] not in "EG" and (
-                not start or tags[start - 1] != "W" or not self.subjects
-            ):
+            relative = start and tags[start - 1] == "W" and "," in tags[start - 2 : start - 1]
+            if tags[start:end].lstrip("RX")[0] in FINITE and not relative:
                 self.subjects.append((group.span(), subjects))
             link = _LINK.match(tags, end, end + 8)
             end = resume = link.end() if link else end
@@ -240,7 +253,15 @@ class _Clauses:
                     head, end = role - 1, role + 1
             end += tags[end] == "G" and tags[end - 1] == "P" and end + 1 in self.starting
             end += tags[end] == "R" and end not in self.starting
-            for found in self.objects(end):
+            objects = self.objects(end)
+            if objects and _REPORTING.match(self.words[head]) and tags[objects[0][1]] in FINITE:
+                continue  # I think the pump is loud
+            if self.words[head] == "using" or (start and self.words[start - 1] == "there"):
+                continue
+            objects = [each for each in objects if re.search("[NO]", tags[slice(*each)])]
+            while tags[end - 1] == "R":
+                end -= 1
+            for found in objects:
                 yield from (Triple(each, (start, end), found, head) for each in subjects)
 
 
@@ -253,18 +274,18 @@ def _is_negated(words: list[str], triple: Triple) -> bool:
     return (denied and "only" not in said) or failed
 
 
-def _compounds(tagged: Tagged, clauses: _Clauses) -> Iterator[tuple[Span, Span, Span, bool]]:
-    """Characters of the three parts of `X-induced Y`, and whether it denies the relation."""
+def _compounds(tagged: Tagged, clauses: _Clauses) -> Iterator[tuple[Span, Span, Span]]:
+    """Characters of the three parts of `X-induced Y`."""
     for start, end in clauses.nouns:
         whole = clauses.forward(start) or (start, end)
         for at in range(start, end - 1):
-            if found := _COMPOUND.fullmatch(tagged.words[at]):
+            if tagged.tags[at + 1] in "NJ" and (found := _COMPOUND.fullmatch(tagged.words[at])):
                 first, last = tagged.spans[at]
                 verb = last - len(found[2])
                 if at > start and tagged.tags[at - 1] == "N":
                     first = tagged.spans[at - 1][0]
                 rest = tagged.span(at + 1, min(whole[1], at + 1 + MAX_WORDS))
-                yield (first, verb - 1), (verb, last), rest, False
+                yield (first, verb - 1), (verb, last), rest
 
 
 def _with_parsed_verbs(tagged: Tagged) -> Tagged:
@@ -286,9 +307,9 @@ def extract(sentence: Sentence, tagged: Tagged) -> list[Relation]:
             _is_negated(tagged.words, triple),
             tagged.spans[triple.head][0],
         )
-        for triple in clauses.triples()
+        for triple in (*clauses.triples(), *clauses.appositions())
     ]
-    found += [(*parts, parts[1][0]) for parts in _compounds(tagged, clauses)]
+    found += [(*parts, False, parts[1][0]) for parts in _compounds(tagged, clauses)]
     found.sort(key=lambda each: each[4])
 
     def phrase(span: Span) -> Phrase:

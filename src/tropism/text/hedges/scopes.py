@@ -168,6 +168,18 @@ class Surroundings:
                 f"adding {edge[1]} {not _ADDING.isdisjoint(words[at : at + 3])}",
             ]
             yield self.places[at - 2] + 1, self._tied(alone, shared, [f"next {edge[1]}"])
+            if self._is_wall(at):
+                return
+
+    def _is_wall(self, at: int) -> bool:
+        """Whether a clause with `but` opens here, or a semicolon closes this one."""
+        comma = self.tags[at] == ","
+        if self.words[at + comma] != "but":
+            return self.tags[at] == ";"
+        after = self.tags[at + comma + 1 : at + comma + 12]
+        if self.role in ("that", "whether"):  # a reported clause may hold a contrast of its own
+            return comma and bool(re.match("R*O|R*D[JN]*[VBHM]", after))
+        return bool(re.match("R*(?:O|[DJN#]*[VBHM])", after))
 
     def _setting(self) -> str:
         """Whether the cue stands in an aside, or in a clause that the main one is yet to follow."""

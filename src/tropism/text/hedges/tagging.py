@@ -39,10 +39,10 @@ _CLOSED = {
     "X": "not never n't",
     "R": """also thus therefore however hence thereby then still even only often always sometimes
         perhaps maybe very more most less further furthermore moreover here now yet already well
-        rather just again together instead alone too almost quite indeed nevertheless first""",
+        rather just again together instead alone too longer almost quite indeed nevertheless first""",
     "J": """likely unlikely early able unable necessary important sufficient responsible other
-        same new novel high low large small major clear unclear unknown different similar""",
-    "N": "family assembly anomaly supply italy july ally fly bed seed thing string spring king",
+        difficult rapid same new novel high low large small major clear unclear unknown different similar""",
+    "N": "anomaly supply italy july ally fly bed seed thing string spring king",
     "#": "one two three four five six seven eight nine ten hundred",
     "(": "( [ {",
     ")": ") ] }",
@@ -53,12 +53,14 @@ _CLOSED = {
 }
 _TAG_OF = {word: tag for tag, listed in _CLOSED.items() for word in listed.split()}
 _ADJECTIVE = re.compile(r".{3}(?:ous|ive|[ai]ble|ic|ical|nal|ral|ial|ual|tal|lar|ful|less|dent)$")
+_VERB_ENDING = re.compile(r"(?:izes?|ify|ifies|(?:[lvngci]|er)ates?)$")
 _USUALLY_NOUNS = frozenset(
     """binding signaling signalling processing screening staining testing setting finding building
     learning training splicing sequencing coding heating cooling smoking warming loading""".split()
 )
 _OPEN = {"base": "v", "s": "s", "ed": "d", "past": "V", "participle": "E", "ing": "g"}
 _DO = frozenset("do does did don't doesn't didn't".split())
+_ARTICLES = frozenset(("a", "an", "the", "its", "their"))
 _LOOKAHEAD = 25
 
 
@@ -79,12 +81,12 @@ def word_class(word: str) -> str:
     if word[0].isdigit() and word[-1].isdigit():
         return "#"
     if len(word) > 4:
-        if word.endswith("ly"):
+        if word.endswith("ly") and not word.endswith(("family", "assembly")):
             return "R"
         if word.endswith(("ed", "ing")) and not word.endswith("eed"):
             return "J" if "-" in word else "d" if word[-1] == "d" else "g"
-        if word.endswith(("izes", "ifies", "lates", "vates")) and len(word) > 7:
-            return "z"
+        if len(word) > 7 and _VERB_ENDING.search(word):
+            return "z" if word[-1] == "s" else "n"
     return "J" if _ADJECTIVE.search(word) else "N"
 
 
@@ -106,7 +108,9 @@ def _present(kind: str, before: str, plural: bool, after: str, has_verb: bool) -
         return False
     if after in "DO":
         return True
-    return not has_verb and before in "N)," and (plural if kind == "n" else not plural)
+    if before == "C":
+        return has_verb and kind == "z" and after in "NJ"
+    return not has_verb and before in "N)," and (kind == "z" or plural or before == ")")
 
 
 def _past(before: str, after: str, by: bool, has_verb: bool, verb_follows: bool) -> str:
@@ -116,11 +120,13 @@ def _past(before: str, after: str, by: bool, has_verb: bool, verb_follows: bool)
     if before in "OW":
         return "V"
     nominal = after in "NJnzg#"
+    if before == "D" and not nominal and after not in "C,d":
+        return "V"  # this resulted in
     if before in "DPTJ^VIGS(" and not (before == "J" and after in "DP"):
         return "J" if nominal or before == "D" else "E"
     if by:
         return "E"
-    if after in "DSO" or (before == "C" and has_verb):
+    if after in "DSO" or (before == "C" and has_verb) or (before == "," and nominal and has_verb):
         return "V"
     if has_verb or verb_follows:
         return "J" if nominal else "E"
@@ -139,12 +145,11 @@ def tag(words: list[str]) -> str:
     for position, word in enumerate(words):
         kind, after = classes[position], classes[position + 1]
         following = words[position + 1] if position + 1 < len(words) else ""
-        helped = before == "M" or (previous in _DO and words[position - 1] != previous)
-        if kind in "vn" and (helped or previous in _DO):
+        if kind in "vn" and (before == "M" or previous in _DO):
             kind = "I"
         elif kind in "vn" and before == "T":
             kind = "I" if kind == "v" or (following != "of" and after not in ".,)") else "N"
-        elif kind in "vn" and before == "C" and verb == "I" and (kind == "v" or after in "DNJ"):
+        elif kind in "vn" and before in "C," and verb == "I" and (kind == "v" or after in "DNJ"):
             kind = "I"
         elif kind in "vnsz":
             plural = previous.endswith("s") and not previous.endswith(("ss", "is", "us"))
@@ -161,11 +166,16 @@ def tag(words: list[str]) -> str:
                 kind = "E"
         elif kind == "g":
             noun = word in _USUALLY_NOUNS and after != "D" and before not in "Bb"
+            noun = noun or (before in "NJD" and after in "VBHMsz.,")
             kind = "N" if noun or following == "of" else "J" if before in "DJ" else "G"
+        elif kind == "N" and after == "D" and before in "NOW" and not has_verb and word[-1] == "s":
+            kind = "V" if following in _ARTICLES else kind  # a verb that the lists lack
         elif kind == "H" and before in "MT":
             kind = "b" if after in "bdE" else "I"
         elif kind in "NJ" and before == "M" and after not in "v.":
             kind = "I"
+        elif word == "both" and after in "DPRVTd" and before != "^":
+            kind = "R"
         elif word == "that" and (before in "P^" or following == "of"):
             kind = "D"
         elif word == "that" and before in "N)" and after in "VBHMsvR":

@@ -17,14 +17,54 @@ from tropism.text.hedges.tagging import lowered, word_class
 from tropism.text.words import stems, token_texts
 
 FOLDS = 3
-SLACK = 0.15
-WINDOW_RIDGE = 1.5
+SLACK = 0.05
+WINDOW_RIDGE = 4.0
 WINDOW_STEPS = 40
+
+
+# Words that play one part in an unsourced claim, so that what is learned of one serves all.
+_FAMILIES = {
+    "amount": """some many most several various numerous few certain other others number variety lot
+        lots much multiple countless majority minority dozens hundreds thousands plenty range""",
+    "people": """people experts critics scientists researchers scholars historians observers analysts
+        authors writers commentators opponents supporters proponents advocates fans users players
+        believers adherents followers detractors skeptics sceptics reviewers authorities residents
+        economists linguists philosophers theorists archaeologists academics individuals groups""",
+    "evidence": """sources reports studies evidence research accounts rumours rumors rumor rumour
+        legend legends tradition speculation theories theory claims allegations belief beliefs
+        estimates suggestions stories opinion opinions view views consensus""",
+    "saying": """said say says claimed claim argued argue believed believe thought think considered
+        consider regarded regard seen viewed suggested suggest reported alleged rumored rumoured
+        speculated speculate assumed presumed supposed suspected felt feel held contend maintain
+        asserted assert perceived deemed reputed estimated expected hypothesized theorized""",
+    "naming": """known called described referred cited credited recognized recognised accepted noted
+        criticized criticised praised hailed accused compared attributed interpreted labeled""",
+    "spread": """widely generally commonly often frequently usually sometimes typically popularly
+        traditionally universally largely mostly occasionally normally increasingly long""",
+    "doubt": """probably possibly perhaps likely unlikely apparently arguably presumably supposedly
+        allegedly reportedly reputedly seemingly possible probable unclear uncertain unknown seems
+        seem seemed appears appear""",
+    "modal": "may might could would can should",
+    "dispute": """controversy controversial debate debated disputed dispute criticism concern concerns
+        questioned doubt doubts disagreement confusion""",
+    "praise": """best greatest finest famous popular important notable prominent influential leading
+        renowned acclaimed successful significant well-known prestigious respected legendary""",
+    "be": "is are was were be been being",
+}
+_FAMILY = {word: name for name, listed in _FAMILIES.items() for word in listed.split()}
+
+_EXAMPLES = frozenset(("including", "include", "such", ":", "like"))
 
 
 @cache
 def _lexicon() -> lexicon.Lexicon:
     return lexicon.assemble([], "general")
+
+
+def _shape(word: str) -> str:
+    """A function word stands for itself, and any other for its class."""
+    tag = word_class(word)
+    return word if tag in "PTSOH" else "Ns" if tag == "N" and word[-1] == "s" else tag
 
 
 def windows(text: str) -> list[list[str]]:
@@ -33,6 +73,7 @@ def windows(text: str) -> list[list[str]]:
     words = lowered(tokens)
     stemmed = ["^", *stems(words), "$", "$"]
     classes = "^" + "".join(map(word_class, words)) + "$$"
+    families = ["^", "^", *(_FAMILY.get(word) or _shape(word) for word in words), "$", "$", "$"]
     rows = []
     for at in range(1, len(words) + 1):
         before, word, after = stemmed[at - 1 : at + 2]
@@ -47,6 +88,21 @@ def windows(text: str) -> list[list[str]]:
                 f"rcc {word} {classes[at + 1 : at + 3]}",
             ]
         )
+        if words[at - 1] in _FAMILY:
+            far, near, own, *ahead = families[at - 1 : at + 5]
+            rows[-1] += [
+                f"f {own}",
+                f"fl {near} {own}",
+                f"fr {own} {ahead[0]}",
+                f"fll {far} {near} {own}",
+                f"flr {near} {own} {ahead[0]}",
+                f"frr {own} {ahead[0]} {ahead[1]}",
+                *[f"fa {own} {each}" for each in dict.fromkeys(ahead)],
+                *[f"fb {each} {own}" for each in dict.fromkeys((far, near))],
+                f"fn {own} {any(map(str.istitle, tokens[max(1, at - 3) : at - 1]))}",
+                f"fm {own} {any(map(str.istitle, tokens[at : at + 3]))}",
+                f"fe {own} {not _EXAMPLES.isdisjoint(words[at : at + 10])}",
+            ]
     for found in _lexicon().scan(tokens, words):
         kind, name, following = found.pattern.kind, found.pattern.name, stemmed[found.end + 1]
         rows[found.start] += [
@@ -55,7 +111,6 @@ def windows(text: str) -> list[list[str]]:
             f"kr {kind} {following}",
             f"kl {kind} {stemmed[found.start]}",
             f"kc {kind} {classes[found.end + 1]}",
-            f"kp {kind} {following.endswith('s') or words[found.end : found.end + 1] != [following]}",
         ]
     return rows
 
