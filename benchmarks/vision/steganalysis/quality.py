@@ -67,8 +67,8 @@ def detection(photos):
         return predict
 
     def peer(known, _, unseen):
-        known = known.astype(float)
-        trainer = FldEnsembleTrainer(known[::2], known[1::2], seed=0, L=101, d_sub=400, verbose=0)
+        covers, stegos = known[::2].astype(float), known[1::2].astype(float)
+        trainer = FldEnsembleTrainer(covers, stegos, seed=0, L=101, d_sub=400, verbose=0)
         return trainer.train()[0].predict(unseen) > 0
 
     for name, first in (("with", 0), ("without", GRADIENT_FEATURES)):

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from tropism.core.errors import InputError, needs_extra, unknown
 from tropism.core.files import PathLike, read_bytes, reading, suffix, write_bytes
 
 with needs_extra("vision"):
-    from PIL import Image, ImageFile, ImageOps
+    from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 Pixels = NDArray[np.uint8]
 
@@ -39,7 +39,10 @@ FORMATS = {
 }
 """Pillow's format for each ending. No other decoder is tried, as some start outside programs."""
 
-_SAVING = {"JPEG": {"quality": 95, "subsampling": 0}, "WEBP": {"lossless": True}}
+_SAVING: dict[str, dict[str, Any]] = {
+    "JPEG": {"quality": 95, "subsampling": 0},
+    "WEBP": {"lossless": True},
+}
 _GREY_MODES = frozenset({"1", "L", "LA", "I", "I;16", "I;16B", "I;16L", "F"})
 _DAMAGED = (OSError, ValueError, SyntaxError, EOFError, TypeError, OverflowError, struct.error)
 _TIFF_BITS = 258
@@ -108,7 +111,7 @@ def image_paths(paths: Iterable[PathLike]) -> list[str]:
     that reading it gives an error.
     """
     found: list[str] = []
-    for path in map(os.fspath, paths):
+    for path in (os.fspath(each) for each in paths):
         inside = [
             os.path.join(path, name)
             for name in sorted(file.relative_to(path) for file in _files_under(path))
@@ -136,7 +139,7 @@ def _opened(stream: IO[bytes], source: PathLike) -> Iterator[ImageFile.ImageFile
         raise
     except Image.DecompressionBombError as error:
         raise InputError(too_large) from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise InputError(f"{source}: is not a picture; expected {', '.join(formats)}") from error
     except _DAMAGED as error:
         raise InputError(f"{source}: the picture is damaged ({error})") from error

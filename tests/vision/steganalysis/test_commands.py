@@ -142,6 +142,18 @@ def test_a_damaged_model_is_refused(cli, example, stego_model, damage):
     assert outcome.status == 2 and "damaged" in outcome.err
 
 
+@pytest.mark.parametrize(("threshold", "verdict"), [(-1, "stego"), (9, "cover")])
+def test_a_model_of_the_first_format_opens(cli, example, threshold, verdict):
+    header = (
+        '{"format": "tropism.stego", "version": 1, "method": "wow", "payload": 0.2,'
+        ' "colour": true, "area": 4096, "error": 0.1}'
+    )
+    learner = {"subspaces": [[0]], "weights": [[1.0]], "thresholds": [threshold]}
+    np.savez("first.npz", __header__=np.bytes_(header), **learner)
+    outcome = cli("stego", "detect", "suspects/clean.png", "--model", "first.npz", "--json")
+    assert verdicts(outcome) == {"suspects/clean.png": verdict}
+
+
 def test_dask_gives_the_result_of_local_cores(cli, example):
     local = cli(*TRAIN, "covers", "--jobs", 1).json
     weights = np.load("model.npz")["weights"]

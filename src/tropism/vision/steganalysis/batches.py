@@ -104,6 +104,8 @@ def _attempt(work: Callable[[Picture], Result], raw: bytes, path: str) -> Result
         return work(picture)
     except InputError as error:
         return _problem(path, error)
+    except MemoryError:
+        return Problem(path, f"{path}: does not fit in memory; use fewer jobs, or crop it")
 
 
 def _problem(path: str, error: Exception) -> Problem:
