@@ -1,0 +1,15 @@
+from .fis import read_fis as read_fis
+from .fis import write_fis as write_fis
+from .regressor import ANFISRegressor as ANFISRegressor
+from .report import error_charts as error_charts
+from .report import membership_charts as membership_charts
+from .report import write_fit_report as write_fit_report
+from .system import FuzzySystem as FuzzySystem
+from .tables import Fit as Fit
+from .tables import fit_table as fit_table
+from .tables import least_squares as least_squares
+from .tables import predict_table as predict_table
+from .tables import rmse as rmse
+from .tables import split_rows as split_rows
+from .training import Settings as Settings
+from .training import train as train
