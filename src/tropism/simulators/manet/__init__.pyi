@@ -1,0 +1,17 @@
+from .approaches import APPROACHES as APPROACHES
+from .approaches import KNOBS as KNOBS
+from .experiment import Experiment as Experiment
+from .experiment import goal_change as goal_change
+from .experiment import write_steps as write_steps
+from .network import read_network as read_network
+from .report import write_goal_change_report as write_goal_change_report
+from .scenario import Sandbox as Sandbox
+from .scenario import Step as Step
+from .scenario import goal_change_step as goal_change_step
+from .sectors import RINGS as RINGS
+from .sectors import ring_figures as ring_figures
+from .sectors import sector_counts as sector_counts
+from .setting import Setting as Setting
+from .simulation import Outcome as Outcome
+from .simulation import flood as flood
+from .simulation import rbcast as rbcast
