@@ -1,0 +1,11 @@
+from .loading import build as build
+from .loading import inspect as inspect
+from .loading import load as load
+from .network import Network as Network
+from .results import MAX_STATES as MAX_STATES
+from .results import Outcome as Outcome
+from .results import Step as Step
+from .results import StepError as StepError
+from .results import Verdict as Verdict
+from .runs import Run as Run
+from .terms import GRAMMAR as GRAMMAR

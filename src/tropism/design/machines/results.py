@@ -1,0 +1,49 @@
+"""What running and checking give."""
+
+from typing import Any, NotRequired, TypedDict
+
+from tropism.core.errors import TropismError
+
+MAX_STATES = 10_000_000
+"""Where a search stops unless it is told otherwise."""
+
+BUILT_IN = ("no_deadlock", "in_range", "no_conflict", "stable")
+
+State = dict[str, Any]
+
+
+class Step(TypedDict, total=False):
+    """What the outside does in one step and, if interleaved, which `transition` fires."""
+
+    event: str
+    inputs: dict[str, int]
+    transition: str
+
+
+class Verdict(TypedDict):
+    """`holds` is None if the search ended too soon to tell.
+
+    `steps[i]` is taken in `trace[i]`. A step out of the last state is the one that breaks the
+    rule or, for LTL, the one that leads back to `trace[loop]`.
+    """
+
+    holds: bool | None
+    trace: NotRequired[list[State]]
+    steps: NotRequired[list[Step]]
+    loop: NotRequired[int]
+
+
+class Outcome(TypedDict):
+    """The count of states found, whether they are all, and a verdict for each rule."""
+
+    states: int
+    complete: bool
+    results: dict[str, Verdict]
+
+
+class StepError(TropismError):
+    """A step of a run breaks the built-in `rules`. The run stays in the state before it."""
+
+    def __init__(self, message: str, rules: list[str]) -> None:
+        super().__init__(message)
+        self.rules = rules

@@ -1,0 +1,89 @@
+"""An explored state space, as the checker sees it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tropism.core.compiled import kernel
+from tropism.core.errors import InputError
+from tropism.design.machines.assembly import Assembler, Slot, matrix
+from tropism.design.machines.results import State, Step
+from tropism.design.machines.stepping import END, RESULT, START, Integers, evaluate, unpack
+
+Indices = NDArray[np.int32]
+
+MOST_STATES = 2**30
+"""States are numbered in 32 bits."""
+
+
+class Graph(NamedTuple):
+    """The edges of state i run from `first[i]`; each has the machine that moves, or -1.
+
+    A state with no successor has an edge to itself. One that was not expanded has none.
+    """
+
+    first: Integers
+    targets: Indices
+    movers: Indices
+
+
+@dataclass(frozen=True)
+class Space:
+    """Packed `states` in breadth-first order, each with the one that first led to it.
+
+    `broken` gives, for each built-in rule that fails, the first state and the step at fault.
+    `step(a, b, mover)` is a step from state a to state b, by that machine unless it is -1.
+    """
+
+    states: Integers
+    parents: Indices
+    complete: bool
+    slots: Sequence[Slot]
+    fields: Integers
+    graph: Graph
+    broken: Mapping[str, tuple[int, Step | None]]
+    show: Callable[[int], State]
+    step: Callable[[int, int, int], Step | None]
+
+    def path(self, state: int) -> list[int]:
+        """A shortest way from the first state."""
+        way = [state]
+        while way[-1]:
+            way.append(int(self.parents[way[-1]]))
+        return way[::-1]
+
+    def truths(self, terms: Sequence[Any]) -> Integers:
+        """For each state, a bit for each term that is true there."""
+        assembler = Assembler(self.slots)
+        formulas = matrix([assembler.formula(term) for term in terms], 3)
+        code, registers = matrix(assembler.code, 4), np.array([*assembler.registers, 0], np.int64)
+        bits = np.zeros(len(self.states), np.int64)
+        _label(code, formulas, self.fields, registers, self.states, bits)
+        return bits
+
+
+def check_limit(max_states: int) -> None:
+    """Refuse a limit on states that cannot be kept."""
+    if not 1 <= max_states <= MOST_STATES:
+        raise InputError(f"the limit on states is {max_states:,}; expected 1 to {MOST_STATES:,}")
+
+
+@kernel(_nrt=False)
+def _label(
+    code: Integers,
+    formulas: Integers,
+    fields: Integers,
+    values: Integers,
+    states: Integers,
+    bits: Integers,
+) -> None:
+    for state in range(len(states)):
+        unpack(fields, len(fields), states, state, values)
+        for bit in range(len(formulas)):
+            # Properties read no inputs, so nothing is ever noted as asked.
+            defined = evaluate(code, values, values, formulas[bit, START], formulas[bit, END])
+            if defined and values[formulas[bit, RESULT]]:
+                bits[state] |= 1 << bit
