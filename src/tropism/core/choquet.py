@@ -46,7 +46,7 @@ class Capacity:
         size = table.size.bit_length() - 1
         if table.ndim != 1 or size < 1 or table.size != 1 << size:
             raise InputError(f"a capacity on n criteria has 2**n values; got {table.size}")
-        _check_listable(size)
+        check_listable(size)
         self.names = _checked_names(names, size)
         if abs(table[0]) > TOLERANCE or abs(table[-1] - 1) > TOLERANCE:
             raise InputError(
@@ -70,7 +70,7 @@ class Capacity:
         `names` fixes the criteria and their order, which is otherwise that of first mention.
         """
         names, given = _by_mask(values, names)
-        _check_listable(len(names))
+        check_listable(len(names))
         given = {0: 0.0, (1 << len(names)) - 1: 1.0} | given
         for mask in range(1 << len(names)):
             if mask not in given:
@@ -174,7 +174,7 @@ class Capacity:
     @cached_property
     def masses(self) -> dict[int, float]:
         """The Möbius masses that are not 0, by mask."""
-        masses = _transform(self.values, -1)
+        masses = subset_sums(self.values, -1)
         return {int(mask): float(masses[mask]) for mask in np.flatnonzero(abs(masses) > _DUST)}
 
     def named_masses(self) -> dict[str, float]:
@@ -184,7 +184,7 @@ class Capacity:
     @property
     def moebius(self) -> Floats:
         """The masses of all 2**n coalitions."""
-        _check_listable(len(self.names))
+        check_listable(len(self.names))
         masses = np.zeros(1 << len(self.names))
         masses[list(self.masses)] = list(self.masses.values())
         return masses
@@ -192,7 +192,7 @@ class Capacity:
     @property
     def values(self) -> Floats:
         """The weights of all 2**n coalitions."""
-        return _transform(self.moebius, 1) if self._table is None else self._table
+        return subset_sums(self.moebius) if self._table is None else self._table
 
     def value(self, mask: int) -> float:
         """The weight of one coalition."""
@@ -254,7 +254,7 @@ def _total(masses: Mapping[int, float], coalition: int) -> float:
     return sum(mass for mask, mass in masses.items() if not mask & ~coalition)
 
 
-def _transform(table: Floats, sign: int) -> Floats:
+def subset_sums(table: Floats, sign: int = 1) -> Floats:
     """Sums over subsets for `sign` 1, and their inverse, the Möbius transform, for -1."""
     result = table.copy()
     for i in range(table.size.bit_length() - 1):
@@ -273,14 +273,15 @@ def _least_gaining(gain: Mapping[int, float]) -> int:
     if len(within.keys() - {0}) == len(losing) or gain.get(0, 0) + sum(losing.values()) >= 0:
         return partners
     inside = members(partners)
-    _check_listable(len(inside))
+    check_listable(len(inside))
     table = np.zeros(1 << len(inside))
     for mask, mass in within.items():
         table[sum((mask >> i & 1) << place for place, i in enumerate(inside))] = mass
-    return sum(1 << inside[place] for place in members(int(_transform(table, 1).argmin())))
+    return sum(1 << inside[place] for place in members(int(subset_sums(table).argmin())))
 
 
-def _check_listable(size: int) -> None:
+def check_listable(size: int) -> None:
+    """Refuse to list the coalitions of too many criteria."""
     if size > MAX_LISTED:
         raise InputError(
             f"the coalitions of {size} criteria cannot be listed; the limit is {MAX_LISTED}. "

@@ -1,0 +1,9 @@
+from .planner import Plan as Plan
+from .planner import plan as plan
+from .planner import trade_off as trade_off
+from .problem import Action as Action
+from .problem import Capacity as Capacity
+from .problem import Problem as Problem
+from .reader import read_problem as read_problem
+from .report import write_report as write_report
+from .worths import worth as worth

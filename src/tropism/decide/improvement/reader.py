@@ -1,0 +1,98 @@
+"""Reading a problem from a YAML, TOML or JSON document."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from tropism.core.choquet import Capacity
+from tropism.core.documents import Document, fault, read_document
+from tropism.core.errors import InputError
+from tropism.core.files import PathLike
+from tropism.decide.improvement.problem import Action, Attitude, FieldError, Problem, check_size
+
+OVERALL = ("overall", "score")
+"""What the column of overall scores may be called, in a table of examples."""
+
+
+def _joined_keys(figures: Any) -> Any:
+    """YAML may write a coalition as a list, and an empty section as nothing."""
+    if not isinstance(figures, dict):
+        return {} if figures is None else figures
+    return {",".join(map(str, k)) if isinstance(k, tuple) else k: v for k, v in figures.items()}
+
+
+_Figures = Annotated[dict[str, float], BeforeValidator(_joined_keys)]
+
+
+class _Action(Document):
+    cost: float = 0
+    supports: _Figures = Field(default_factory=dict)
+    distracts: _Figures = Field(default_factory=dict)
+
+
+class _Capacity(Document):
+    moebius: _Figures | None = None
+    values: _Figures | None = None
+    importances: _Figures | None = None
+    interactions: _Figures | None = None
+    examples: str | None = None
+
+
+class _Problem(Document):
+    criteria: Annotated[dict[str, float], Field(min_length=1)]
+    capacity: _Capacity
+    actions: Annotated[dict[str, _Action], BeforeValidator(_joined_keys)]
+    budget: float | None = None
+    attitude: Annotated[Attitude, BeforeValidator(lambda word: str(word).lower())] = "pessimistic"
+    exclusive: list[list[str]] | None = None
+
+
+def read_problem(path: PathLike) -> Problem:
+    """Read and check a problem. An error names file, line and field."""
+    given = read_document(path, _Problem)
+    try:
+        check_size(len(given.criteria), len(given.actions))
+        return Problem(
+            given.criteria,
+            _capacity(given.capacity, list(given.criteria), Path(path).parent),
+            {name: Action(**dict(action)) for name, action in given.actions.items()},
+            given.budget,
+            given.attitude,
+            given.exclusive or (),
+        )
+    except FieldError as error:
+        raise fault(path, error.location, error.cause) from None
+
+
+def _capacity(given: _Capacity, names: list[str], folder: Path) -> Capacity:
+    forms = [form for form, content in given if content is not None]
+    try:
+        if forms == ["moebius"]:
+            return Capacity.from_masses(given.moebius or {}, names)
+        if forms == ["values"]:
+            return Capacity.from_values(given.values or {}, names)
+        if forms in (["importances"], ["importances", "interactions"]):
+            return Capacity.from_shapley(given.importances or {}, given.interactions, names)
+        if forms == ["examples"]:
+            return _fitted(folder / str(given.examples), names)
+    except InputError as error:
+        raise FieldError(str(error), "capacity", forms[0]) from None
+    raise FieldError(
+        "expected one of moebius, values, importances (perhaps with interactions) and examples",
+        "capacity",
+    )
+
+
+def _fitted(path: Path, names: list[str]) -> Capacity:
+    from tropism.core.tables import read_table
+
+    table = read_table(path, [*names, *OVERALL])
+    overall = next((each for each in OVERALL if table.find(each) and each not in names), OVERALL[0])
+    if overall in names:
+        raise InputError(f'{path}: expected the overall scores in a column called "score"')
+    columns = [*names, overall]
+    scores = table.matrix(columns)
+    for row, column in zip(*((scores < 0) | (scores > 1)).nonzero(), strict=True):
+        raise table.fault(int(row), columns[column], "a score from 0 to 1")
+    return Capacity.fit(scores[:, :-1], scores[:, -1], names)

@@ -1,0 +1,89 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tropism.core.errors import InputError
+from tropism.decide.improvement import read_problem
+
+CASES = Path(__file__).parent / "cases"
+LINE = (CASES / "line.yaml").read_text()
+
+
+def improve(cli, text, *options):
+    Path("problem.yaml").write_text(text)
+    return cli("improve", "problem.yaml", "--json", *options)
+
+
+@pytest.mark.parametrize(
+    ("ending", "actions", "value", "cost", "harmed"),
+    [
+        ("budget: 7", ["overtime", "guards"], 29 / 34, 6, {"quality": 0.6}),
+        ("budget: 5", ["kanban", "training"], 0.6, 5, {}),
+        ("exclusive: [[overtime, guards]]", ["kanban", "guards"], 0.8, 7, {"quality": 0.6}),
+        ("budget: 1", [], 0, 0, {}),
+    ],
+)
+def test_the_production_line(cli, ending, actions, value, cost, harmed):
+    found = improve(cli, LINE.replace("budget: 7", ending)).json
+    assert found["criteria"] == (["delay", "safety"] if actions else [])
+    assert (found["actions"], found["cost"], found["harmed"]) == (actions, cost, harmed)
+    assert found["value"] == pytest.approx(value)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cost"),
+    [("stalemate", 2 / 3, 1), ("large-pessimistic", 0.65607753, 42), ("large-optimistic", 0.7, 24)],
+)
+def test_known_optima(cli, name, value, cost):
+    found = cli("improve", CASES / f"{name}.yaml", "--json").json
+    assert (found["value"], found["cost"], found["optimal"]) == (pytest.approx(value), cost, True)
+
+
+def test_a_capacity_fitted_to_ratings_gives_the_plan_of_the_one_behind_them(cli):
+    cli("example", "improve")
+    given, fitted = (cli("improve", f"bakery{end}.yaml", "--json").json for end in ("", "-rated"))
+    assert fitted["actions"] == given["actions"]
+    assert fitted["worth"] == pytest.approx(given["worth"], abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ((CASES / "not-monotone.yaml").read_text(), '"speed,comfort" weighs 1, less than the 1.2'),
+        (LINE.replace("{delay: 0.8}", "{dealy: 0.8}"), "kanban.supports.dealy: unknown criterion"),
+        (LINE.replace("{delay: 0.8}", "{delay: 80}"), "is 80; expected above 0"),
+        (LINE.replace("{safety: 0.7}", "{delay: 0.7}"), "both support and distract"),
+        (LINE + "exclusive: [[kanban, guard]]", 'unknown action "guard"'),
+        (LINE.replace("moebius", "interactions"), "expected one of"),
+        (LINE.replace("moebius", "values"), 'no value for "quality,delay"'),
+        (LINE.replace("{", "{" + "".join(f"c{i}: 0, " for i in range(500)), 1), "limit of 500"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_input_exits_2_and_is_named(cli, text, cause):
+    outcome = improve(cli, text)
+    assert outcome.status == 2
+    assert cause in outcome.err
+    assert "problem.yaml, line" in outcome.err
+
+
+@given(st.integers(0, len(LINE)), st.integers(0, 8), st.text("{}[]:,-.0 9\nae", max_size=4))
+def test_a_damaged_document_is_read_or_refused(tmp_path, at, cut, typed):
+    path = tmp_path / "damaged.yaml"
+    path.write_text(LINE[:at] + typed + LINE[at + cut :])
+    try:
+        assert read_problem(path).capacity.values[-1] == pytest.approx(1)
+    except InputError as error:
+        assert "damaged.yaml" in str(error)
+
+
+def test_the_report_shows_every_part_and_names_stay_text(cli, open_page):
+    improve(cli, LINE.replace("quality", "<img src=x onerror=alert(1)>"), "--report", "plan.html")
+    page = open_page(Path("plan.html"))
+    page.wait_for_selector(".chart .bars")
+    titles = ["The plan", "What it harms", "From bold to safe", "Shapley values"]
+    assert page.locator("h2").all_inner_texts() == titles
+    assert "<img src=x onerror=alert(1)>" in page.locator("table").nth(2).inner_text()
+    assert not page.locator("img").count()
