@@ -1,0 +1,5 @@
+"""Kalman filters, and models of a plant from its logged inputs and outputs."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

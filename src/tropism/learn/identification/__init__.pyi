@@ -1,0 +1,13 @@
+from .filters import Filtered as Filtered
+from .filters import KalmanFilter as KalmanFilter
+from .filters import ekf as ekf
+from .filters import ukf as ukf
+from .identifier import Identifier as Identifier
+from .logged import fit_logged_states as fit_logged_states
+from .model import Model as Model
+from .model import Simulation as Simulation
+from .records import Logs as Logs
+from .records import read_logs as read_logs
+from .report import write_fit_report as write_fit_report
+from .report import write_simulation_report as write_simulation_report
+from .storage import load_model as load_model

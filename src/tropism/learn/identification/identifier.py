@@ -1,0 +1,223 @@
+"""From logged experiments to a `Model`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from tropism.core.errors import InputError, unknown
+from tropism.core.files import PathLike
+from tropism.learn.identification import diagnostics
+from tropism.learn.identification.arrays import Array, columns
+from tropism.learn.identification.member import Member
+from tropism.learn.identification.model import Estimate, Model, Scaling, Summary, rmse
+from tropism.learn.identification.records import Logs, read_logs
+from tropism.learn.identification.refine import Fit, Record, covariance
+from tropism.learn.identification.search import Search
+from tropism.learn.identification.starts import delayed
+from tropism.learn.identification.statespace import StateSpace
+
+if TYPE_CHECKING:
+    from tropism.learn.identification.equations import Equations
+
+KINDS = ("auto", "linear", "lpv", "nonlinear", "greybox")
+MIN_READINGS = 20
+MAX_COLUMNS = 50
+
+
+@dataclass(frozen=True)
+class Identifier:
+    """How to look for a model.
+
+    `kind` is one of `KINDS`. `schedule` names the columns on which an LPV model's matrices
+    depend, or gives their places in `u`. `equations` is a grey-box file, and `track` names those
+    of its parameters that drift. The search ends after about `seconds`, or when it has tried all.
+    """
+
+    kind: str = "auto"
+    seconds: float = 10.0
+    random_state: int | None = 0
+    schedule: Sequence[str | int] = ()
+    equations: PathLike | None = None
+    track: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise InputError(unknown("kind", self.kind, KINDS))
+        if not self.seconds > 0:
+            raise InputError(f"seconds is {self.seconds}; expected a positive number")
+        if self.equations is None and (self.kind == "greybox" or self.track):
+            raise InputError("a grey-box model, and tracking, need a file of equations")
+        if self.equations is not None and (self.kind not in ("auto", "greybox") or self.schedule):
+            raise InputError("equations give a grey-box model; leave out the kind and the schedule")
+        if self.kind == "lpv" and not self.schedule:
+            raise InputError("an lpv model needs a schedule: the columns that its matrices follow")
+        if self.kind == "linear" and self.schedule:
+            raise InputError("a linear model has no schedule; choose the kind lpv")
+
+    def fit(self, u: ArrayLike, y: ArrayLike, dt: float = 1.0) -> Model:
+        """Fit inputs `u` [T, k] and outputs `y` [T, m], in which NaN is a missing reading.
+
+        For several experiments, pass a list of 2-D arrays for each.
+        """
+        several = isinstance(u, list | tuple) and len(u) > 0 and np.ndim(u[0]) == 2
+        parts: Any = (u, y) if several else ([u], [y])
+        inputs = [columns("u", each) for each in parts[0]]
+        outputs = [columns("y", each, missing=True) for each in parts[1]]
+        shapes = [[each.shape for each in side] for side in (inputs, outputs)]
+        lengths = [[rows for rows, _ in side] for side in shapes]
+        if lengths[0] != lengths[1] or any(len({k for _, k in side}) > 1 for side in shapes):
+            raise InputError(f"u is {shapes[0]} and y is {shapes[1]}; expected matching shapes")
+        names = [
+            [f"{letter}{i + 1}" for i in range(side[0][1])] if side[0][1] != 1 else [letter]
+            for letter, side in zip("uy", shapes, strict=True)
+        ]
+        if (equations := self._equations()) is not None:
+            declared = [equations.file.inputs, list(equations.file.outputs)]
+            if list(map(len, declared)) != list(map(len, names)):
+                raise InputError(
+                    f"the equations have inputs and outputs {declared}; u and y differ"
+                )
+            names = declared
+        return self.fit_logs(Logs(list(map(Record, inputs, outputs)), names[0], names[1], dt))
+
+    def read(
+        self,
+        paths: Sequence[PathLike],
+        inputs: Sequence[str] = (),
+        outputs: Sequence[str] = (),
+        dt: float | None = None,
+    ) -> Logs:
+        """The columns that this fit needs. Equations name their own inputs and outputs."""
+        if (equations := self._equations()) is not None:
+            declared = equations.file.inputs, list(equations.file.outputs)
+            for given, own in zip((inputs, outputs), declared, strict=True):
+                if given and len(given) != len(own):
+                    raise InputError(
+                        f"{self.equations}: has {', '.join(own)}; got {', '.join(given)}"
+                    )
+            # Other names stand for the declared ones in order.
+            inputs, outputs = (
+                own if set(given) <= set(own) else given
+                for given, own in zip((inputs, outputs), declared, strict=True)
+            )
+        elif not inputs or not outputs:
+            raise InputError("name the columns of the inputs and of the outputs")
+        extra = [name for name in self.schedule if isinstance(name, str) and name not in inputs]
+        logs = read_logs(paths, [*inputs, *extra], outputs, dt=dt)
+        return replace(logs, scheduling_only=len(extra))
+
+    def fit_logs(self, logs: Logs) -> Model:
+        """Fit the experiments that `read` gave."""
+        dt = 1.0 if logs.dt is None else float(logs.dt)
+        if not 0 < dt < math.inf:
+            raise InputError(f"dt is {dt}; expected a positive number")
+        if max(len(logs.inputs), len(logs.outputs)) > MAX_COLUMNS:
+            raise InputError(f"there are more inputs or outputs than the limit of {MAX_COLUMNS}")
+        if not logs.records or not logs.outputs or not all(len(r.u) for r in logs.records):
+            raise InputError("expected at least one experiment, with rows and an output")
+        u, y = (np.concatenate(side) for side in zip(*logs.records, strict=True))
+        for name, count in zip(logs.outputs, (y == y).sum(axis=0), strict=True):
+            if count < MIN_READINGS:
+                raise InputError(f'"{name}" has {count} readings; a fit needs {MIN_READINGS}')
+        schedule = [_place(column, logs.inputs) for column in self.schedule]
+        scalings = [_scaling(u), _scaling(y)]
+        point, spread = scalings[0]
+        equations = self._equations()
+        # The matrices are small, so BLAS threads would only wait for each other.
+        with threadpool_limits(1, user_api="blas"):
+            if equations is None:
+                summary, members, fitted = self._black_box(logs, scalings, schedule)
+            else:
+                scalings = [Scaling(0 * centre, np.ones(len(centre))) for centre, _ in scalings]
+                summary, members, fitted = self._grey_box(logs, equations, dt)
+        errors = {n: rmse(e) or 0.0 for n, e in zip(logs.outputs, (y - fitted).T, strict=True)}
+        warnings = [*diagnostics.doubts(logs, errors, schedule), *summary.warnings]
+        summary = replace(summary, dt=dt, rmse=errors, warnings=warnings)
+        driving = len(logs.inputs) - logs.scheduling_only
+        return Model(
+            summary, logs.inputs, logs.outputs, driving, schedule, point, spread,
+            scalings[0], scalings[1], members, fitted,
+        )  # fmt: skip
+
+    def _equations(self) -> "Equations | None":
+        if self.equations is None:
+            return None
+        from tropism.learn.identification.equations import read_equations
+
+        return read_equations(self.equations)
+
+    def _black_box(
+        self, logs: Logs, scalings: Sequence[Scaling], schedule: Sequence[int]
+    ) -> tuple[Summary, list[Member], Array]:
+        if not logs.inputs:
+            raise InputError("a black-box model needs at least one input")
+        records = [Record(scalings[0].apply(r.u), scalings[1].apply(r.y)) for r in logs.records]
+        # Compile, if need be, before the clock starts.
+        idle = StateSpace.linear(np.zeros((2, 3)), np.zeros((2, 1)))
+        idle.run(np.zeros(1), Record(np.zeros((1, 1)), np.zeros((1, 1))))
+        found = Search(records, self.kind, schedule, self.random_state).run(self.seconds)
+        members, fitted = [], np.zeros(1)
+        for candidate in found:
+            member, outputs = Member.of(candidate.fit, candidate.delays, records)
+            members.append(member)
+            fitted = fitted + outputs / len(found)
+        kinds = {candidate.kind for candidate in found}
+        limited = np.isfinite(found[0].fit.dynamics.network.limits).any()
+        kind = "nonlinear" if "nonlinear" in kinds or limited else max(kinds)
+        gains = {}
+        if kind == "linear" and len(found) == 1:
+            shifted = [delayed(record, found[0].delays) for record in records]
+            units = scalings[1].scale[:, None] / scalings[0].scale
+            gains = diagnostics.gains(found[0].fit, shifted, units, logs)
+        order = sum(member.dynamics.order + int(member.delays.sum()) for member in members)
+        summary = Summary(kind, order, len(members), 1.0, {}, gains, [])
+        return summary, members, fitted * scalings[1].scale + scalings[1].centre
+
+    def _grey_box(
+        self, logs: Logs, equations: "Equations", dt: float
+    ) -> tuple[Summary, list[Member], Array]:
+        from tropism.learn.identification.greybox import fit_constants, track
+
+        names, records = list(equations.file.parameters), logs.records
+        for name in self.track:
+            if name not in names:
+                raise InputError(f"{self.equations}: {unknown('parameter', name, names)}")
+        fit, weights = fit_constants(equations, records, dt, self.seconds, self.random_state)
+        paths, spreads = {}, {}
+        if self.track:
+            means, variances = track(fit, records, [names.index(name) for name in self.track])
+            fit, errors = Fit(fit.dynamics.with_values(means[-1]), fit.starts), variances[-1]
+            paths = {name: means[:, names.index(name)] for name in self.track}
+            spreads = {name: np.sqrt(np.abs(variances[:, names.index(name)])) for name in paths}
+        else:
+            errors = covariance(fit, records, weights).diagonal()
+        estimates = {
+            name: Estimate(float(value), math.sqrt(abs(variance)))
+            for name, value, variance in zip(names, fit.dynamics.values, errors, strict=True)
+        }
+        member, fitted = Member.of(fit, np.zeros(len(logs.inputs), dtype=np.int64), records)
+        warnings = diagnostics.loose_parameters(estimates, equations)
+        summary = Summary(
+            "greybox", fit.dynamics.order, 1, dt, {}, estimates, warnings, paths, spreads
+        )
+        return summary, [member], fitted
+
+
+def _place(column: str | int, names: Sequence[str]) -> int:
+    if isinstance(column, str) and column in names:
+        return names.index(column)
+    if not isinstance(column, str) and 0 <= column < len(names):
+        return int(column)
+    raise InputError(unknown("scheduling column", column, names))
+
+
+def _scaling(values: Array) -> Scaling:
+    centre, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+    moves = np.nanmax(values, axis=0) > np.nanmin(values, axis=0)
+    still = np.nanmax(values, axis=0)
+    return Scaling(np.where(moves, centre, still), np.where(moves, spread, 1.0))

@@ -1,0 +1,331 @@
+"""Choosing a black-box model: candidates are fitted on some rows and ranked on the others."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from tropism.core.errors import InputError
+from tropism.learn.identification import starts
+from tropism.learn.identification.arrays import Array, Indices
+from tropism.learn.identification.refine import (
+    Fit,
+    Loss,
+    Record,
+    correlation_time,
+    refine,
+    residuals,
+    shoot,
+)
+from tropism.learn.identification.statespace import SOFT_RAMP, TANH, StateSpace, within_circle
+from tropism.learn.identification.structures import Base, Grown
+
+SEARCH_ROWS = 16_000
+"""Candidates are compared on at most this many rows; the winners are refitted on all."""
+ORDERS = (1, 2, 3, 4, 5, 6, 8, 10, 12)
+BLOCKS, HELD_EVERY = 12, 4
+MOST_VALUES = 400
+MOST_MEMBERS = 8
+CLOSE = 1.03
+"""A candidate whose error is within this factor of the best is as good."""
+EXACT = 1e-6
+"""Errors below this share of an output's spread are rounding."""
+LINEAR_SHARE, SEARCH_SHARE = 0.3, 0.75
+"""Of the time: by when the linear candidates, and all candidates, are to be done."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A fit, how it was made, and its errors [rows, m] on the rows that it did not see."""
+
+    kind: str
+    fit: Fit[StateSpace]
+    delays: Indices
+    loss: Loss
+    errors: Array
+
+    @property
+    def score(self) -> float:
+        return _score(self.errors)
+
+    @property
+    def size(self) -> tuple[bool, int, float]:
+        """Smaller is simpler."""
+        return self.kind != "linear", len(self.fit.dynamics.free), self.score
+
+
+def _score(errors: Array) -> float:
+    counts = np.maximum((errors == errors).sum(axis=0), 1)
+    return float(np.sqrt(np.nansum(errors**2, axis=0) / counts).mean()) + EXACT
+
+
+def sample(records: Sequence[Record], rows: int) -> list[Record]:
+    """The records if they have at most so many rows, else a few stretches spread over them."""
+    if sum(len(record.u) for record in records) <= rows:
+        return list(records)
+    length = rows // 4
+    pieces = [r.rows(i, i + length) for r in records for i in range(0, len(r.u), length)]
+    longest = max(len(piece.u) for piece in pieces)
+    pieces = [piece for piece in pieces if 2 * len(piece.u) > longest]
+    return [
+        pieces[i] for i in np.unique(np.linspace(0, len(pieces) - 1, rows // longest, dtype=int))
+    ]
+
+
+def sensor_limits(y: Array) -> Array:
+    """The floor and ceiling [2, m] at which readings pile up, or infinity."""
+    limits = np.array([[-np.inf], [np.inf]]).repeat(y.shape[1], axis=1)
+    for index, column in enumerate(y.T):
+        levels, counts = np.unique(column[column == column], return_counts=True)
+        for side, end in enumerate((0, -1) if len(levels) > 20 else ()):
+            resting = np.argmax(column != levels[end])  # a plant that starts at rest is no limit
+            if counts[end] - resting > max(5, 0.005 * len(column), 4 * np.quantile(counts, 0.9)):
+                limits[side, index] = levels[end]
+    return limits
+
+
+class Search:
+    """One search over scaled `records`, of which every fourth block of rows is held out."""
+
+    def __init__(
+        self, records: Sequence[Record], kind: str, schedule: Sequence[int], seed: int | None
+    ) -> None:
+        self.all, self.kind, self.schedule = records, kind, schedule
+        self.records = sample(records, SEARCH_ROWS)
+        self.random = np.random.default_rng(seed)
+        self.limits = sensor_limits(np.concatenate([record.y for record in records]))
+        if kind in ("linear", "lpv"):
+            self.limits[:] = [[-np.inf], [np.inf]]
+        self.held = [
+            np.arange(len(r.u)) * BLOCKS // len(r.u) % HELD_EVERY == HELD_EVERY - 1
+            for r in self.records
+        ]
+        self.found: list[Candidate] = []
+
+    @np.errstate(all="ignore")
+    def run(self, seconds: float) -> list[Candidate]:
+        """The model to keep, or those to average, refitted on all rows."""
+        began = time.monotonic()
+        rows = sum(len(record.u) for record in self.all)
+        searching = seconds * (SEARCH_SHARE if rows <= SEARCH_ROWS else SEARCH_SHARE / 1.3)
+        self._try_linear(began + (searching if self.kind == "linear" else seconds * LINEAR_SHARE))
+        if not self.found:
+            raise InputError("no stable model fits these records; log a longer experiment")
+        if self.kind != "linear":
+            self._try_grown(began + searching)
+        chosen, members = self._choose(), []
+        for index, candidate in enumerate(chosen):
+            left = began + seconds - time.monotonic()
+            if left > 0 or not members:
+                members.append(
+                    self._refit(candidate, time.monotonic() + left / (len(chosen) - index))
+                )
+        members = [member for member in members if math.isfinite(member.fit.error)]
+        return members or [self._refit(self._ranked("linear")[0], 0)]
+
+    def _training(self, delays: Indices, fill: bool = False) -> list[Record]:
+        records = [starts.filled(r) if fill else r for r in self.records]
+        return [
+            starts.delayed(Record(record.u, np.where(held[:, None], np.nan, record.y)), delays)
+            for record, held in zip(records, self.held, strict=True)
+        ]
+
+    def _judge(self, kind: str, fit: Fit[StateSpace], delays: Indices, loss: Loss) -> float:
+        """Keep a fit unless it diverges, on these inputs or on wider ones, and give its score."""
+        errors = []
+        for start, record, held in zip(fit.starts, self.records, self.held, strict=True):
+            blind = Record(starts.delayed(record, delays).u, np.full(record.y.shape, np.nan))
+            outputs = fit.dynamics.run(start, blind)[0]
+            trials = [outputs]
+            if kind == "nonlinear":
+                trials += [fit.dynamics.run(start, blind._replace(u=1.3 * blind.u[::-1]))[0] / 3]
+            if not np.abs(trials).max() < 10 * (1 + np.nanmax(np.abs(record.y), initial=0)):
+                return math.inf
+            errors.append((record.y - outputs)[held])
+        self.found.append(Candidate(kind, fit, delays, loss, np.concatenate(errors)))
+        return self.found[-1].score
+
+    def _ranked(self, *kinds: str) -> list[Candidate]:
+        return sorted((c for c in self.found if c.kind in kinds), key=lambda c: c.score)
+
+    def _try_linear(self, deadline: float) -> None:
+        k, m = self.records[0].u.shape[1], self.records[0].y.shape[1]
+        none = np.zeros(k, dtype=np.int64)
+        movable = [column for column in range(k) if column not in self.schedule]
+        found = starts.find_delays([starts.filled(record) for record in self.records], movable)
+        options = [none, found] if found.any() else [none]
+        if found.max() > 3:
+            options.append(np.maximum(found - 2, 0))
+        whole = [self._training(delays, fill=True) for delays in options]
+        spaces = [
+            [each for h in (3, 7, 15, 30) if (each := starts.subspace(records, h)) is not None]
+            for records in whole
+        ]
+        readings = sum(int((r.y == r.y).sum()) for r in self.records)
+        scores: list[float] = []
+        for order in ORDERS:
+            if order > 1 and order * (k + m + 1) > readings / 4:
+                break
+            scores.append(math.inf)
+            for delays, records, space in zip(options, whole, spaces, strict=True):
+                pairs = [starts.realise(o, order) for o in space if order <= (len(o) - 1) * m]
+                if order % m == 0 and (pair := starts.arx(records, order // m)):
+                    pairs.append(pair)
+                pairs = pairs or [(np.diag(np.linspace(0.9, 0.1, order)), np.ones((m, order)))]
+                scores[-1] = min(scores[-1], self._try_order(pairs, delays, deadline))
+                if self.found and time.monotonic() > deadline:
+                    return
+            stalled = order >= 4 + m and min(scores[-3:]) * CLOSE > min(scores[:-3])
+            if stalled or scores[-1] < 3 * EXACT:
+                break
+
+    def _try_order(
+        self, pairs: Sequence[tuple[Array, Array]], delays: Indices, deadline: float
+    ) -> float:
+        """Complete each (A, C) by least squares, and refine the best."""
+        records, fits = self._training(delays), []
+        for A, C in pairs:
+            n, k = len(A), len(delays)
+            weights = np.pad(np.vstack([within_circle(A, 1.0), C]), ((0, 0), (0, k + 1)))
+            free = np.zeros(weights.shape, dtype=bool)
+            free[:, n:-1] = free[n:, -1] = True
+            slow = np.abs(np.linalg.eigvals(A)).max() > 0.999
+            free[:n, -1] = slow  # an integrator's drift is no output offset
+            dynamics = replace(StateSpace.linear(weights, self.limits), free=free.ravel())
+            start = Fit(dynamics, np.zeros((len(records), n)))
+            fits.append(refine(start, records, steps=1, damping=1e-9))
+        fit = min(fits, key=lambda each: each.error)
+        if not math.isfinite(fit.error):
+            return math.inf
+        scores = [self._judge("linear", fit, delays, Loss())]
+        fit, n = Base.of(fit, records).fit, fit.dynamics.order
+        tried = [fit]
+        if np.abs(np.linalg.eigvals(fit.dynamics.network.weights[:n, :n])).max() > 0.995:
+            length = max(50, sum(len(record.u) for record in records) // 40)
+            tried.append(shoot(fit, records, Loss(), length, deadline))
+        fits = [refine(each, records, steps=20, deadline=deadline) for each in tried]
+        fit = min(fits, key=lambda each: each.error)
+        scores.append(self._judge("linear", fit, delays, Loss()))
+        errors = np.concatenate(residuals(fit, records))
+        colour = np.nanmean(errors[1:] * errors[:-1]) / np.nanmean(errors**2)
+        if colour > 0.6:  # under slow noise, whitened errors tell more of the dynamics
+            loss = Loss(colour=min(float(colour), 0.995))
+            fit = refine(fit, records, loss, steps=12, deadline=deadline)
+            scores.append(self._judge("linear", fit, delays, loss))
+        return min(scores)
+
+    def _bases(self) -> list[tuple[Base, Indices]]:
+        """The best linear model of each of a few low orders, the most promising first."""
+        best: dict[int, Candidate] = {}
+        for candidate in self._ranked("linear"):
+            best.setdefault(candidate.fit.dynamics.order, candidate)
+        # What a linear model of high order gains is often a nonlinearity in disguise.
+        chosen = sorted(best.values(), key=lambda c: c.score * 1.07**c.fit.dynamics.order)[:3]
+        if 2 in best and all(each is not best[2] for each in chosen):
+            chosen.append(best[2])
+        return [(Base.of(c.fit, self._training(c.delays)), c.delays) for c in chosen]
+
+    def _structures(self, base: Base) -> Iterator[tuple[str, Callable[[], Grown]]]:
+        n, m = base.order, self.limits.shape[1]
+        if self.schedule:
+            yield from (
+                ("lpv", partial(base.scheduled, self.schedule, bends)) for bends in (0, 1, 3)
+            )
+        if self.kind != "lpv":
+            for make in (
+                partial(base.polynomial, 3, 3, True, slice(0, n)),
+                partial(base.polynomial, 2, 4, True, slice(None)),
+                partial(base.bent, True, False, (0.15, 0.4, 0.6, 0.85)),
+                partial(base.bent, False, True, (0.1, 0.35, 0.65, 0.9)),
+                partial(base.polynomial, 3, m, False, slice(None)),
+                partial(base.polynomial, 3, 0, True, slice(None)),
+                partial(base.bent, True, True, (0.2, 0.8)),
+                partial(base.neural, 3, SOFT_RAMP, self.random),
+                partial(base.neural, 3, TANH, self.random),
+            ):
+                yield "nonlinear", make
+
+    def _try_grown(self, deadline: float) -> None:
+        """Try each structure on the first base, the better ones on the others, then new units."""
+        bases = self._bases()
+        best = self._ranked("linear")[0].score
+        if best < 3 * EXACT and self.kind == "auto":
+            return
+        allowance = (deadline - time.monotonic()) / 6
+        results: dict[tuple[int, int], float] = {}
+
+        def attempt(which: int, kind: str, make: Callable[[], Grown]) -> float:
+            now = time.monotonic()
+            if now > deadline and (self.kind == "auto" or self._ranked(self.kind)):
+                return math.inf
+            return self._try_structure(
+                kind, make(), bases[which][1], min(deadline, now + allowance)
+            )
+
+        for which, (base, _) in enumerate(bases):
+            menu = list(enumerate(self._structures(base)))
+            if which:
+                menu = sorted(menu, key=lambda item: results[0, item[0]])[:4]
+            for index, (kind, make) in menu:
+                results[which, index] = attempt(which, kind, make)
+        if self.kind == "lpv" or min(results.values()) * CLOSE > best:
+            return
+        promise = [min(v for key, v in results.items() if key[0] == i) for i in range(len(bases))]
+        order = np.argsort(promise)[:2]
+        for turn in range(24):
+            which = int(order[turn // 2 % len(order)])
+            count, shape = 4 + turn // 4 % 3, (SOFT_RAMP, TANH)[turn % 2]
+            attempt(which, "nonlinear", partial(bases[which][0].neural, count, shape, self.random))
+
+    def _try_structure(self, kind: str, grown: Grown, delays: Indices, deadline: float) -> float:
+        """Refine under a stiff prior, then under looser ones for as long as that helps."""
+        (fit, stiffness), records, best = grown, self._training(delays), math.inf
+        if len(stiffness) > MOST_VALUES and (self.kind == "auto" or self._ranked(self.kind)):
+            return best
+        memory = correlation_time(residuals(fit, records))
+        for strength in (100.0, 10.0, 1.0):
+            loss = Loss(shrink=stiffness * strength * memory)
+            fit = refine(fit, records, loss, steps=25, deadline=deadline, tolerance=2e-3)
+            score = self._judge(kind, fit, delays, loss)
+            if score >= best and math.isfinite(best):
+                del self.found[len(self.found) - math.isfinite(score) :]
+                break
+            if math.isfinite(best):
+                del self.found[-2]
+            gained, best = score * 1.01 < best, score
+            if not gained or time.monotonic() > deadline:
+                break
+        return best
+
+    def _choose(self) -> list[Candidate]:
+        kinds = ("linear", "lpv", "nonlinear") if self.kind == "auto" else (self.kind,)
+        ranked = self._ranked(*kinds)
+        if not ranked:
+            raise InputError(f"every {self.kind} model diverges on these records; try another kind")
+        # On few rows, a small lead is chance.
+        close = CLOSE + 1 / max(len(ranked[0].errors), 10)
+        simplest = min(
+            (c for c in ranked if c.score <= close * ranked[0].score), key=lambda c: c.size
+        )
+        if self.kind in ("linear", "lpv"):
+            return [simplest]
+        team = [c for c in ranked[:MOST_MEMBERS] if c.score < 1.4 * ranked[0].score]
+        scores = [
+            _score(np.mean([c.errors for c in team[: i + 1]], axis=0)) for i in range(len(team))
+        ]
+        size = max(i for i, score in enumerate(scores) if score <= CLOSE * min(scores)) + 1
+        return team[:size] if min(scores) * CLOSE < simplest.score else [simplest]
+
+    def _refit(self, candidate: Candidate, deadline: float) -> Candidate:
+        records = [starts.delayed(record, candidate.delays) for record in self.all]
+        fit = candidate.fit
+        if sum(len(r.u) for r in records) > SEARCH_ROWS:
+            first = np.tile(fit.starts[0], (len(records), 1))
+            heads = [record.rows(0, 1000) for record in records]
+            settled = refine(Fit(fit.dynamics.frozen(), first), heads, steps=8, damping=1e-6)
+            fit = Fit(fit.dynamics, settled.starts)
+        fit = refine(fit, records, candidate.loss, deadline=deadline, tolerance=3e-4, damping=1e-5)
+        return replace(candidate, fit=fit)
