@@ -6,47 +6,38 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from tropism.text.hedges.phrases import MAX_WORDS, REACH, Phrases
 from tropism.text.hedges.records import Hedge, Phrase, Relation, Sentence
 from tropism.text.hedges.tagging import FINITE, Tagged
+from tropism.text.hedges.verbs import FORMS
 from tropism.text.words import Span
 
-MAX_WORDS = 12
-"""Of an argument."""
-
-REACH = 70
-"""Tokens between a verb and its arguments."""
-
-MAX_CONJUNCTS = 6
-
-_NOUNS = re.compile(
-    rf"D{{0,2}}(?:R*J(?:[C,]R*J)?|[N#](?:'(?=[NJ#]))?|'(?=[NJ#])|\([^()]{{1,9}}\)(?=[NJ]))*[N#J]|O|D"
-)
 _VERBS = re.compile(
-    r"[RX]{0,4}(?:[MHBb][RX]{0,4}){0,4}(?:[VIEG](?:[RX]*T[RX]*(?:b[RX]*)?[IEb])*|[BbH]X?)(?<![R])"
+    r"[RX]{0,4}(?:[MHBb][RX]{0,4}){0,4}(?:[VIEG](?:[RX]*T[RX]*(?:b[RX]*)?[IEb])*|[BbH]X?)"
 )
 _LINK = re.compile(r"R*X?(?:R*J[PT](?:I[PT]?)?|R*[PT]{1,2})?")
-_ASIDE = re.compile(r"\((?:[^()]|\([^()]*\))*\)")
-_ROLES = frozenset(
-    """role roles effect effects influence impact inhibitor inhibitors activator activators
-    regulator regulators mediator mediators inducer inducers suppressor repressor modulator
-    modulators stimulator promoter antagonist agonist cause causes target targets marker source
-    member component part product substrate ligand receptor determinant factor predictor""".split()
+_ROLE = re.compile(
+    r"(?:role|effect|influence|impact|function|inhibitor|activator|regulator|mediator|inducer"
+    r"|suppressor|repressor|modulator|stimulator|promoter|antagonist|agonist|cause|target|marker"
+    r"|source|member|component|part|product|substrate|ligand|determinant|factor|predictor)s?"
 )
-_GOVERNING = re.compile(
-    r"(?:crease|change|reduction|rise|fall|delay|defect|response|tance|ity|ness|action|effect)s?$"
+_ACTION = re.compile(
+    r".*(?:inhibition|activation|induction|regulation|suppression|repression|stimulation"
+    r"|modulation|enhancement|promotion|blockade|reduction|prevention)"
 )
-_REPORTING = re.compile(r"think|thought|sa[iy]|believ|kn[eo]w|guess|suppos|claim|suggest|hope")
-_EMPTY = frozenset("we i there results data findings study studies".split())
 _COMPOUND = re.compile(
     r"(.+)-(induced|mediated|dependent|independent|driven|stimulated|activated|regulated|triggered"
-    r"|initiated|inducible|responsive|evoked|enhanced|promoted|inhibited)"
+    r"|initiated|inducible|responsive|evoked|enhanced|promoted|inhibited|controlled|inducing)"
 )
-_DENIALS = frozenset("not never n't no neither nor cannot none unable without".split())
-_JOINING = frozenset("of in on to for by with from".split())
+_REPORTING = re.compile(r"think|thought|sa[iy]|believ|kn[eo]w|guess|suppos|claim|suggest|hope")
+_TWO_OBJECTS = re.compile(r"sensiti[sz]|predispos|protect|prevent|convert|expos|target")
+_AUTHORS = frozenset(("we", "i", "results", "data", "findings", "study", "studies"))
+_MEANS = frozenset(("by", "through", "via"))
+_DENIALS = frozenset(("not", "never", "no", "neither", "nor", "cannot", "none", "unable"))
 
 
 class Triple(NamedTuple):
-    """Runs of tokens. `head` is the token whose doubt is the relation's."""
+    """Runs of tokens, or of characters. `head` is where the doubt of the relation is read."""
 
     subject: Span
     relation: Span
@@ -54,263 +45,205 @@ class Triple(NamedTuple):
     head: int
 
 
-class _Clauses:
-    """A sentence's noun phrases and verb groups."""
+class _Clause(NamedTuple):
+    start: int
+    form: str
+    subjects: list[Span]
+
+
+class _Reader(Phrases):
+    """Walks a sentence's verb groups from left to right, remembering their subjects."""
 
     def __init__(self, sentence: Tagged) -> None:
-        self.words, self.tree = sentence.words, sentence.tree
-        self.tags = tags = sentence.tags + "$"
-        self.nouns = [found.span() for found in _NOUNS.finditer(tags)]
-        self.starting = dict(self.nouns)
-        self.ending = {end: start for start, end in self.nouns}
-        self.asides = {found.end(): found.start() for found in _ASIDE.finditer(tags)}
-        self.subjects: list[tuple[Span, list[Span]]] = []
+        super().__init__(sentence)
+        self.clauses: list[_Clause] = []
+        tree = sentence.tree
         self.parsed_subjects = {
             head: token
-            for token, head in enumerate(self.tree.heads if self.tree else ())
-            if self.tree and self.tree.labels[token].startswith("nsubj") and tags[token] in "N#"
+            for token, head in enumerate(tree.heads if tree else ())
+            if tree and tree.labels[token].startswith("nsubj") and self.tags[token] in "N#"
         }
 
-    def _past_aside(self, at: int) -> int:
-        aside = _ASIDE.match(self.tags, at, at + REACH)
-        return aside.end() if aside else at
+    def _earlier(self, at: int, forms: str = FINITE) -> list[Span]:
+        """The subjects of the last verb before this place that has one of these forms."""
+        last = bisect_right(self.clauses, at, key=lambda clause: clause.start)
+        for clause in reversed(self.clauses[max(0, last - 8) : last]):
+            if at - clause.start < REACH and clause.subjects and clause.form in forms:
+                return clause.subjects
+        return []
 
-    def _before_aside(self, at: int) -> int:
-        return self.asides.get(at, at)
+    def _agent(self, at: int) -> list[Span]:
+        """`_earlier`, unless that is the writer, who is not what a participle is about."""
+        found = self._earlier(at)
+        return [] if found and self.words[found[0][1] - 1] in _AUTHORS else found
 
-    def forward(self, start: int) -> Span | None:
-        """The noun phrase that opens here, with the phrases attached to it while it stays short."""
-        if start not in self.starting:
-            return None
-        end = self.starting[start]
-        while (link := self._past_aside(end)) < len(self.words):
-            attached = self.words[link] == "of" or (
-                self.words[link] in ("in", "to", "on", "for", "with", "toward")
-                and _GOVERNING.search(self.words[end - 1])
-            )
-            further = self.starting.get(link + 1)
-            if not (attached and further and further - start <= MAX_WORDS):
-                break
-            end = further
-        return max(start, end - MAX_WORDS), end
-
-    def objects(self, start: int) -> list[Span]:
-        """The noun phrase that opens here, and those coordinated with it."""
-        found: list[Span] = []
-        joined = 1
-        while len(found) < MAX_CONJUNCTS and (phrase := self.forward(start)):
-            end = self._past_aside(phrase[1])
-            if found and re.match(f"R*[{FINITE}]", self.tags[end : end + 3]):
-                break  # the subject of the next clause
-            found.append(phrase)
-            if "C" in self.tags[start - 1] or self.words[start - 1] == "as":
-                joined = len(found)
-            link = re.match(",?C|,", self.tags[end : end + 2])
-            if self.words[end : end + 3] == ["as", "well", "as"]:
-                start = end + 3
-            elif link and self.words[end + link.end() - 1] != "but":
-                start = end + link.end()
-            else:
-                break
-        return found[:joined]
-
-    def _chain(self, end: int) -> Span | None:
-        """The noun phrase that closes here, from its head on, past any attached phrases."""
-        end = self._before_aside(end)
-        if end not in self.ending:
-            return None
-        ends, start = [end], self.ending[end]
-        while start > 1 and end - start < REACH:
-            link = start - 1
-            if self.tags[link] == "C" and self.words[link] != "but":
-                if not self._is_attached(link):
-                    break
-            elif self.tags[link] not in "PTEG" or self.words[link] == "due":
-                break
-            link -= self.tags[link] in "PT" and self.tags[link - 1] in "EG"
-            previous = self._before_aside(link)
-            if previous not in self.ending:
-                break
-            start = self.ending[previous]
-            ends.append(previous)
-        return start, next((at for at in ends if at - start <= MAX_WORDS), start + MAX_WORDS)
-
-    def _is_attached(self, conjunction: int) -> bool:
-        """Whether the conjunct before this follows a preposition, in a phrase with no verb."""
-        start = self.ending.get(self._before_aside(conjunction), 0)
-        clause = re.split("[S;:,]", self.tags[max(0, start - REACH) : start])[-1]
-        return clause[-1:] in ("P", "T") and not re.search(f"[{FINITE}]", clause)
-
-    def backward(self, end: int) -> list[Span]:
-        """The subject that closes here, and those coordinated with it."""
-        found: list[Span] = []
-        while len(found) < MAX_CONJUNCTS and (phrase := self._chain(end)):
-            start = phrase[0]
-            if found and start and self.tags[start - 1] in "VIEGBbHPT":
-                break  # the object of the clause before
-            found.append(phrase)
-            link = re.search(
-                ",?C$" if len(found) == 1 else ",$", self.tags[max(0, start - 2) : start]
-            )
-            if (
-                not link
-                or self.words[start - 1] == "but"
-                or (
-                    len(found) == 1
-                    and link[0] == ",C"
-                    and re.search(
-                        f"[{FINITE}]", self.tags[max(0, start - REACH) : start].rpartition("S")[2]
-                    )
-                )
-            ):
-                break
-            end = start - len(link[0])
-        return found[::-1]
-
-    def _antecedent(self, end: int) -> list[Span]:
-        """The nearest noun phrase before a relative clause or a participle."""
-        end = self._before_aside(end - (self.tags[end - 1] == ","))
-        if end not in self.ending:
-            return []
-        start = self.ending[end]
-        if start > 1 and self.words[start - 1] == "of" and start - 1 in self.ending:
-            if self.words[start - 2] not in ("ability", "abilities", "capacity", "potential"):
-                start = self.ending[start - 1]
-        if start > 1 and self.words[start] in ("a", "an") and self.tags[start - 1] in "B,":
-            return self.backward(start - 1) or [(start, end)]  # X is a protein that binds Y
-        return [(max(start, end - MAX_WORDS), end)]
-
-    def subjects_of(self, start: int, verb: int) -> list[Span]:
-        """The subjects of the verb group that opens at `start`."""
-        tags = self.tags
-        opening = tags[start : verb + 1].lstrip("RX")[0]
-        if not start:
-            return []
-        if 0 <= (token := self.parsed_subjects.get(verb, -1)) < start:
-            noun = self.nouns[bisect_right(self.nouns, (token, len(tags))) - 1]
-            ours = self.backward(start)
-            if any(a <= token < b for a, b in ours):
-                return ours
-            if phrase := self.forward(noun[0]):
-                return [phrase] if phrase[1] <= start else []
-        before = tags[start - 1]
-        recent = [found for (at, _), found in self.subjects[-4:] if start - at < REACH and found]
-        earlier = recent[-1] if recent else []
-        if earlier and self.words[earlier[0][1] - 1] in _EMPTY and opening in "EGI":
-            earlier = []
-        if before == "W" or (before == "S" and self.words[start - 1] == "that"):
-            return self._antecedent(start - 1)
+    def _subjects(self, start: int, form: str) -> list[Span]:
+        tags, before = self.tags, self.tags[start - 1]
+        if before == "W" or self.words[start - 1] == "that":
+            return self.antecedent(start - 1)
         if before in "PT":
-            if before == "P" and self.words[start - 1] in ("by", "through", "via") and earlier:
-                return earlier
-            near = self._antecedent(start - 1)
-            governed = near and (tags[near[0][0] - 1] in "VI" or self.words[near[0][0] - 1] == "of")
-            return near if (before == "T" and governed) or not earlier else earlier
-        if before == "C" or (before == "," and opening in "GI"):
-            return earlier or self._antecedent(start) * (opening == "G")
-        if opening in "EG":
-            return self._antecedent(start)
+            near, agent = self.antecedent(start - 1), self._agent(start)
+            if agent and self.words[start - 1] in _MEANS:
+                return agent
+            governed = near and (
+                tags[near[0][0] - 1] in "VIG" or self.words[near[0][0] - 1] == "of"
+            )
+            return near if governed or not agent else agent
+        if before == "C" or (before == "," and form == "I"):
+            alike = self._earlier(start, form) if form in "IG" else []
+            return alike or self._earlier(start)
+        if before == "," and form == "G":
+            return self._agent(start) or self.antecedent(start)
+        if form in "EG":
+            return self.antecedent(start)
         if before == ",":
-            for comma in range(start - 2, max(0, start - REACH), -1):
-                if tags[comma] == "," and (found := self.backward(comma)):
-                    if not found[0][0] or tags[found[0][0] - 1] in "S,;:C":
-                        return found
-            return earlier or self._antecedent(start)
+            return self._interrupted(start) or self._agent(start) or self.antecedent(start)
         found = self.backward(start)
-        if found and found[0][0] and tags[found[0][0] - 1] in "VEBI" and opening in FINITE:
+        if found and tags[found[0][0] - 1] in "VEBI":  # the cells that bind X secrete Y
             pronoun = tags.rfind("W", max(0, start - REACH), start)
             return self.backward(pronoun) or found if pronoun > 0 else found
         return found
 
-    def appositions(self) -> Iterator[Triple]:
-        """`X, an inhibitor of Y`."""
-        for start, end in self.nouns:
-            named = start > 1 and self.tags[start - 1 : start + 1] == ",D"
-            if named and self.words[end - 1] in _ROLES and self.words[end : end + 1] == ["of"]:
-                for subject in self._antecedent(start - 1):
-                    for found in self.objects(end + 1):
-                        yield Triple(subject, (start, end + 1), found, end - 1)
+    def _interrupted(self, start: int) -> list[Span]:
+        """A subject that is parted from its verb by words between commas."""
+        for comma in range(start - 2, max(0, start - REACH), -1):
+            found = self.backward(comma) if self.tags[comma] == "," else []
+            if found and self.tags[found[0][0] - 1] in "$S,;:C":
+                name = self.forward(comma + 1)
+                named = name and self.past_aside(name[1]) == start - 1 and self.tags[name[0]] == "N"
+                return [name] if name and named else found
+        return []
 
-    def triples(self) -> Iterator[Triple]:
+    def _parsed(self, verb: int, start: int, ours: list[Span]) -> list[Span]:
+        """The parser's subject, where the rules found none or stopped short of it."""
+        token = self.parsed_subjects.get(verb, start)
+        if token >= start or (ours and ours[0][0] <= token):
+            return ours
+        phrase = self.forward(self.nouns[bisect_right(self.nouns, (token, len(self.tags))) - 1][0])
+        return [phrase] if phrase and phrase[0] <= token < phrase[1] <= start else ours
+
+    def _reach(self, start: int, end: int) -> tuple[int, int]:
+        """The head and end of a relation, with its preposition or its `role in`."""
+        tags = self.tags
+        head = end - 1 - (tags[end - 1] == "X")
+        if link := _LINK.match(tags, end, end + 8):
+            end = link.end()
+            head = link.start() + link[0].index("I") if "I" in link[0] else head
+        role = self.starting.get(end, 0)
+        light = (
+            re.match("play|ha[sdv]|exert|act|serv|function", self.words[head]) or tags[head] in "Bb"
+        )
+        if role and light and _ROLE.fullmatch(self.words[role - 1]) and role - start < MAX_WORDS:
+            if self.words[role] in ("of", "in", "on", "for"):
+                head, end = role - 1, role + 1
+        return head, end + (tags[end - 1 : end + 1] == "PG" and end + 1 in self.starting)
+
+    def _objects(self, head: int, end: int) -> list[Span]:
+        tags = self.tags
+        end = self.past_aside(end)
+        if tags[end] == "C" and tags[end + 1] == tags[head]:  # binds and blocks Y
+            end += 2
+        found = self.objects(end + (tags[end] == "G"))
+        if not found:
+            return []
+        after = found[-1][1]
+        if _REPORTING.match(self.words[head]) and tags[after] in FINITE:
+            return []  # I think the pump is loud
+        if _TWO_OBJECTS.match(self.words[head]) and self.words[after] in ("to", "from", "against"):
+            second = self.forward(after + 1)
+            if second and second[1] - found[-1][0] <= MAX_WORDS:
+                found[-1] = found[-1][0], second[1]
+        return [each for each in found if re.search("[NO]", tags[slice(*each)])]
+
+    def verbal(self) -> Iterator[Triple]:
         """Every verb group with a noun phrase on both sides."""
-        tags, resume = self.tags, 0
+        tags, resume = self.tags, 1
         for group in _VERBS.finditer(tags):
-            start, end = group.span()
+            start, form = group.start(), group[0].lstrip("RX")[0]
             if start < resume:
                 continue
-            head = end - 1 - (tags[end - 1] == "X")
-            subjects = self.subjects_of(start, head)
-            relative = start and tags[start - 1] == "W" and "," in tags[start - 2 : start - 1]
-            if tags[start:end].lstrip("RX")[0] in FINITE and not relative:
-                self.subjects.append((group.span(), subjects))
-            link = _LINK.match(tags, end, end + 8)
-            end = resume = link.end() if link else end
-            if link and "I" in link[0]:
-                head = link.start() + link[0].index("I")
-            role = self.starting.get(end, 0)
-            if role and self.words[role - 1] in _ROLES and role - start < MAX_WORDS:
-                if tags[role] in "PT" and self.words[role] in _JOINING:
-                    head, end = role - 1, role + 1
-            end += tags[end] == "G" and tags[end - 1] == "P" and end + 1 in self.starting
-            end += tags[end] == "R" and end not in self.starting
-            objects = self.objects(end)
-            if objects and _REPORTING.match(self.words[head]) and tags[objects[0][1]] in FINITE:
-                continue  # I think the pump is loud
-            if self.words[head] == "using" or (start and self.words[start - 1] == "there"):
+            subjects = self._parsed(group.end() - 1, start, self._subjects(start, form))
+            if tags[max(0, start - 2) : start] != ",W":
+                self.clauses.append(_Clause(start, form, subjects))
+            head, resume = self._reach(*group.span())
+            if self.words[head] == "using" or self.words[start - 1] == "there":
                 continue
-            objects = [each for each in objects if re.search("[NO]", tags[slice(*each)])]
-            while tags[end - 1] == "R":
-                end -= 1
-            for found in objects:
-                yield from (Triple(each, (start, end), found, head) for each in subjects)
+            relation = start, start + len(tags[start:resume].rstrip("R"))
+            for found in self._objects(head, resume):
+                yield from (Triple(each, relation, found, head) for each in subjects)
+
+    def nominal(self) -> Iterator[Triple]:
+        """Relations that nouns and adjectives state. Call it after `verbal`."""
+        words, tags = self.words, self.tags
+        for start, end in self.nouns:
+            noun, link, opening = words[end - 1], words[end], words[start - 1]
+            subjects: list[Span] = []
+            first = start
+            if link == "of" and _ROLE.fullmatch(noun) and opening in (",", "as"):
+                subjects = self.antecedent(start - 1) * (tags[start] == "D")  # X, a cause of Y
+            elif link == "of" and _ACTION.fullmatch(noun) and opening in _MEANS - {"by"}:
+                subjects, first = self._agent(start), start - 1  # X acts through activation of Y
+            elif link in ("of", "by") and _ACTION.fullmatch(noun) and end - start > 1:
+                if tags[end - 2] in "N#" or _COMPOUND.fullmatch(words[end - 2]):
+                    subjects, first = [(start, end - 1)], end - 1  # X activation of Y
+            elif (opening, noun, link) == ("in", "response", "to"):
+                subjects, first = self.antecedent(start - 1) or self._agent(start), start - 1
+            for subject in subjects:
+                for found in self.objects(end + 1):
+                    yield Triple(subject, (first, end + 1), found, end - 1)
+            for at in range(start + 1, end - 1):  # drug induced damage
+                if tags[at - 1 : at + 1] == "NJ" and FORMS.get(words[at], ("",))[0] == "ed":
+                    last = max(end, (self.forward(start) or (0, 0))[1])
+                    yield Triple((start, at), (at, at + 1), (at + 1, last), at)
 
 
 def _is_negated(words: list[str], triple: Triple) -> bool:
-    said = [*words[slice(*triple.relation)], words[triple.subject[0]], words[triple.object[0]]]
-    if triple.relation[0] and words[triple.relation[0] - 1] in ("neither", "nor", "without"):
-        return True
-    denied = any(word in _DENIALS or word.endswith("n't") for word in said)
-    failed = said[0].startswith("fail") and "to" in said
-    return (denied and "only" not in said) or failed
+    verb = words[slice(*triple.relation)]
+    if "only" in verb or verb[0].startswith("fail"):
+        return "only" not in verb and "to" in verb
+    edges = [words[triple.subject[0]], words[triple.object[0]]]
+    leads = [words[part[0] - 1] for part in (triple.subject, triple.relation, triple.object)]
+    return (
+        any(word in _DENIALS or word.endswith("n't") for word in verb + edges)
+        or any(word in ("not", "neither", "nor") for word in leads)
+        or leads[1] == "without"
+    )
 
 
-def _compounds(tagged: Tagged, clauses: _Clauses) -> Iterator[tuple[Span, Span, Span]]:
-    """Characters of the three parts of `X-induced Y`."""
-    for start, end in clauses.nouns:
-        whole = clauses.forward(start) or (start, end)
+def _compounds(tagged: Tagged, phrases: Phrases) -> Iterator[Triple]:
+    """`X-induced Y`, in characters, since one token holds both subject and relation."""
+    for start, end in phrases.nouns:
+        last = (phrases.forward(start) or (start, end))[1]
         for at in range(start, end - 1):
-            if tagged.tags[at + 1] in "NJ" and (found := _COMPOUND.fullmatch(tagged.words[at])):
-                first, last = tagged.spans[at]
-                verb = last - len(found[2])
-                if at > start and tagged.tags[at - 1] == "N":
-                    first = tagged.spans[at - 1][0]
-                rest = tagged.span(at + 1, min(whole[1], at + 1 + MAX_WORDS))
-                yield (first, verb - 1), (verb, last), rest
+            found = _COMPOUND.fullmatch(tagged.words[at])
+            rest = at + 1 + 2 * (phrases.tags[at + 1 : at + 3] == "CJ")
+            if found and rest < last and tagged.tags[rest] in "NJ":
+                name = re.search("(?:[N#]'?C?){0,3}$", tagged.tags[start:at])
+                first = tagged.spans[start + name.start() if name else at][0]
+                verb = tagged.spans[at][1] - len(found[2]), tagged.spans[at][1]
+                target = tagged.span(rest, min(last, rest + MAX_WORDS))
+                yield Triple((first, verb[0] - 1), verb, target, verb[0])
 
 
 def _with_parsed_verbs(tagged: Tagged) -> Tagged:
-    """Where the rules and the parser both see a verb, take the parser's word for its form."""
+    """Where the parser sees a finite verb and the rules a noun or a participle, believe it."""
     if not tagged.tree:
         return tagged
-    pairs = zip(tagged.tags, tagged.tree.parts, strict=True)
-    return replace(
-        tagged, tags="".join(p if p and t in "VE" and p in "VE" else t for t, p in pairs)
+    pairs = zip(tagged.tags, tagged.tree.parts, tagged.words, strict=True)
+    tags = (
+        "V" if part == "V" and tag in "NE" and word in FORMS else tag for tag, part, word in pairs
     )
+    return replace(tagged, tags="".join(tags))
 
 
 def extract(sentence: Sentence, tagged: Tagged) -> list[Relation]:
     """The relations of an annotated sentence, in the order of their verbs."""
-    clauses = _Clauses(_with_parsed_verbs(tagged))
-    found = [
-        (
-            *(tagged.span(*part) for part in triple[:3]),
-            _is_negated(tagged.words, triple),
-            tagged.spans[triple.head][0],
-        )
-        for triple in (*clauses.triples(), *clauses.appositions())
-    ]
-    found += [(*parts, False, parts[1][0]) for parts in _compounds(tagged, clauses)]
-    found.sort(key=lambda each: each[4])
+    reader = _Reader(_with_parsed_verbs(tagged))
+    found = dict.fromkeys(_compounds(tagged, reader), False)
+    for triple in (*reader.verbal(), *reader.nominal()):
+        spans = (tagged.span(*part) for part in (triple.subject, triple.relation, triple.object))
+        placed = Triple._make((*spans, tagged.spans[triple.head][0]))
+        found[placed] = _is_negated(reader.words, triple)
 
     def phrase(span: Span) -> Phrase:
         return Phrase(sentence.text[slice(*span)], *(sentence.start + end for end in span))
@@ -322,12 +255,12 @@ def extract(sentence: Sentence, tagged: Tagged) -> list[Relation]:
     )
     enclosing: list[Hedge] = []
     relations = []
-    for subject, verb, target, negated, head in found:
-        while waiting and waiting[-1].scope[0] <= sentence.start + head:
+    for triple in sorted(found, key=lambda each: each.head):
+        while waiting and waiting[-1].scope[0] <= sentence.start + triple.head:
             enclosing.append(waiting.pop())
-        while enclosing and enclosing[-1].scope[1] <= sentence.start + head:
+        while enclosing and enclosing[-1].scope[1] <= sentence.start + triple.head:
             enclosing.pop()
         kind, source = (enclosing[-1].kind, enclosing[-1].source) if enclosing else (None, None)
-        parts = phrase(subject), phrase(verb), phrase(target)
-        relations.append(Relation(*parts, bool(enclosing), negated, kind, source))
+        parts = phrase(triple.subject), phrase(triple.relation), phrase(triple.object)
+        relations.append(Relation(*parts, bool(enclosing), found[triple], kind, source))
     return relations

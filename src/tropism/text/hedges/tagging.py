@@ -61,6 +61,7 @@ _USUALLY_NOUNS = frozenset(
 _OPEN = {"base": "v", "s": "s", "ed": "d", "past": "V", "participle": "E", "ing": "g"}
 _DO = frozenset("do does did don't doesn't didn't".split())
 _ARTICLES = frozenset(("a", "an", "the", "its", "their"))
+_SURE_VERBS = frozenset((("leads", "to"), ("lead", "to"), ("results", "in"), ("plays", "a")))
 _LOOKAHEAD = 25
 
 
@@ -157,6 +158,7 @@ def tag(words: list[str]) -> str:
             finite = _present(kind, subject, plural or previous == "data", after, has_verb)
             if finite and kind in "nz" and after not in "DO" and subject != "O":
                 finite = not _verb_follows(classes, position)
+            finite = finite or (before in "N)R" and (word, following) in _SURE_VERBS)
             kind = "V" if finite and (following != "of" or word.startswith("consist")) else "N"
         elif kind == "d":
             follows = _verb_follows(classes, position)
@@ -180,6 +182,8 @@ def tag(words: list[str]) -> str:
             kind = "D"
         elif word == "that" and before in "N)" and after in "VBHMsvR":
             kind = "W"
+        elif word == "as" and previous == "," and following != "well":
+            has_verb = False
         tags.append(kind)
         if kind in "VIEG":
             verb = kind

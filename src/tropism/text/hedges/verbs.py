@@ -29,7 +29,7 @@ restore restrict retain reveal reverse say secrete see seek seem select sell sen
 specify speculate stabilize stimulate strengthen submit suffer suggest suppose suppress surround
 survive sustain synergize synthesize take teach tell tend think threaten transactivate transcribe
 transduce transfect transform translocate transmit treat try undergo underlie understand up-regulate
-upregulate use utilize vary verify want warn weaken win wonder worsen write
+upregulate use utilize vary verify want warn collaborate perturb retard halt hamper lessen obstruct thwart weaken win wonder worsen write
 """
 _ALSO_NOUNS = """
 account act address aim arrest attack benefit block boost call cause change check claim close
