@@ -1,0 +1,5 @@
+"""Bin and vector packing, with lower bounds that prove its answers."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

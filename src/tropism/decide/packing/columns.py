@@ -1,0 +1,150 @@
+"""Gilmore and Gomory's linear programme, by column generation on HiGHS."""
+
+import math
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from tropism.core.errors import needs_extra
+from tropism.decide.packing.bounds import rounded_up
+from tropism.decide.packing.exact import Ints
+from tropism.decide.packing.instance import MAX_PIECES, Floats, Instance, Layout
+from tropism.decide.packing.knapsacks import price
+
+with needs_extra("decide"):
+    import highspy
+
+Q = [0.7, 4, 2, 8]
+TOLERANCE = 1e-7
+ROUND_WORK = 500_000
+"""The fixed part of one round, in the search's steps."""
+
+
+class Programme:
+    """Choose how often to use each pattern, in fractions, to cover a demand within the stocks.
+
+    The first columns each leave one piece unpacked, so there is always a solution. After `solve`,
+    `usage` is that of each pattern, `value` its cost and `bound` a proven least score.
+    """
+
+    def __init__(self, instance: Instance, deadline: float) -> None:
+        self.instance, self.deadline = instance, deadline
+        self.kinds = len(instance.counts)
+        self.penalty = instance.penalty / (max(instance.costs) or 1)
+        self.patterns: list[tuple[Ints, Ints]] = []  # kinds, and how many of each
+        self.types: list[int] = []
+        self.known: set[tuple[int, bytes, bytes]] = set()
+        self.usage, self.value, self.bound = np.zeros(0), math.inf, 0
+        self.centre = instance.sizes @ instance.scarcity
+        self.highs = highspy.Highs()
+        for option, setting in (
+            ("output_flag", False),
+            ("presolve", "off"),
+            ("simplex_scale_strategy", 0),
+        ):
+            self.highs.setOptionValue(option, setting)
+        rows = self.kinds + len(instance.costs)
+        self.highs.addRows(rows, np.zeros(rows), np.zeros(rows), 0, [], [], [])
+        ones, each = np.ones(self.kinds), np.arange(self.kinds, dtype=np.int32)
+        self._add_columns(self.penalty * ones, each, each, ones)
+
+    def add_layout(self, layout: Layout) -> None:
+        """Offer the bins of a packing as patterns."""
+        packed = layout.home >= 0
+        keys, counts = np.unique(
+            layout.home[packed] * self.kinds + self.instance.kinds[packed], return_counts=True
+        )
+        kinds = keys % self.kinds
+        ends = np.searchsorted(keys, np.arange(len(layout.types) + 1) * self.kinds).tolist()
+        spans = map(slice, ends, ends[1:])
+        self._add([(kinds[span], counts[span]) for span in spans], layout.types.tolist())
+
+    def solve(self, counts: Ints, stocks: Ints, cutoff: int) -> Iterator[int]:
+        """Generate columns, yielding each round's work, until done or `bound` reaches `cutoff`."""
+        instance, highs = self.instance, self.highs
+        limits = np.where(instance.stocks == MAX_PIECES, np.inf, stocks)
+        rows = self.kinds + len(stocks)
+        highs.changeRowsBounds(
+            rows,
+            np.arange(rows, dtype=np.int32),
+            np.append(counts, np.full(len(stocks), -np.inf)),
+            np.append(np.full(self.kinds, np.inf), limits),
+        )
+        highs.setOptionValue("simplex_strategy", 1)  # dual after new bounds, primal after columns
+        best = self._bound(
+            self.centre, price(instance, self.centre, counts).ceilings, counts, limits
+        )
+        while True:
+            left = max(self.deadline - time.perf_counter(), 1e-3)
+            highs.setOptionValue("time_limit", highs.getRunTime() + left)
+            highs.run()
+            highs.setOptionValue("simplex_strategy", Q[1])
+            work = ROUND_WORK + highs.getInfoValue("simplex_iteration_count")[1] * (
+                60 * rows + 15 * len(self.types)
+            )
+            if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+                highs.clearSolver()
+                yield work
+                continue
+            solution, self.value = highs.getSolution(), highs.getObjectiveValue()
+            self.usage = np.array(solution.col_value)[self.kinds :]
+            duals = np.array(solution.row_dual)
+            values, rents = duals[: self.kinds].clip(0), duals[self.kinds :]
+            # Prices between the duals and the best so far converge far sooner (Wentges, 1997).
+            for smoothing in (Q[0], 0.0):
+                trial = smoothing * self.centre + (1 - smoothing) * values
+                patterns, types, ceilings, effort = price(instance, trial, counts)
+                work += effort
+                if (bound := self._bound(trial, ceilings, counts, limits)) > best:
+                    best, self.centre = bound, trial
+                good = patterns @ values + rents[types] > instance.prices[types] + TOLERANCE
+                found = [(np.flatnonzero(row), row[row > 0]) for row in patterns[good]]
+                if added := self._add(found, types[good].tolist()):
+                    break
+            self.bound = rounded_up(instance, best)
+            yield work
+            if not added or self.bound >= cutoff or self.value - best < 1e-5:
+                return
+
+    def _bound(self, values: Floats, ceilings: Floats, counts: Ints, limits: Floats) -> float:
+        """Lagrange's bound, at the best multiple of `values` at which no unlimited type pays."""
+        prices, unlimited = self.instance.prices, np.isinf(limits)
+        ceilings = ceilings * (1 + 1e-12) + 1e-300
+        even = prices / ceilings
+        most = min(self.penalty / (values.max() + 1e-12), even[unlimited].min(initial=np.inf))
+        scales = np.minimum([1.0, even.min(), most], most)
+        excess = (np.outer(scales, ceilings) - prices).clip(0)[:, ~unlimited]
+        return max(
+            0.0, (scales * (values @ counts) * (1 - 1e-12) - excess @ limits[~unlimited]).max()
+        )
+
+    def _add(self, patterns: list[tuple[Ints, Ints]], types: list[int]) -> int:
+        first, starts, rows, entries = len(self.types), [], [], []
+        for (kinds, counts), t in zip(patterns, types, strict=True):
+            if (key := (t, kinds.tobytes(), counts.tobytes())) not in self.known:
+                self.known.add(key)
+                self.patterns.append((kinds, counts))
+                self.types.append(t)
+                starts.append(len(rows))
+                rows += kinds.tolist()
+                entries += counts.tolist()
+                if self.instance.stocks[t] < MAX_PIECES:
+                    rows.append(self.kinds + t)
+                    entries.append(1)
+        if starts:
+            self._add_columns(self.instance.prices[self.types[first:]], starts, rows, entries)
+        return len(starts)
+
+    def _add_columns(self, costs: Floats, starts: object, rows: object, entries: object) -> None:
+        count, indices = len(costs), np.asarray(rows, np.int32)
+        self.highs.addCols(
+            count,
+            costs,
+            np.zeros(count),
+            np.full(count, np.inf),
+            len(indices),
+            np.asarray(starts, np.int32),
+            indices,
+            np.asarray(entries, np.float64),
+        )

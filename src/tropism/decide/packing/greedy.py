@@ -1,0 +1,97 @@
+"""A first packing by first fit decreasing, and the cheapest bins for a packing's loads."""
+
+import numpy as np
+
+from tropism.core.compiled import kernel
+from tropism.decide.packing.exact import Ints
+from tropism.decide.packing.instance import MAX_PIECES, UNPACKED, Instance, Layout, fits_any
+
+BATCH_WORK = 60_000_000
+"""Kinds times pieces. Beyond it, first fit takes the kinds in batches, to stay linear."""
+CARRIED_BINS = 8
+"""The last bins of a batch are part empty, so the next batch looks at them too."""
+
+
+def first_fit(instance: Instance) -> Layout:
+    """First fit decreasing, which opens the bin type with most room for its cost."""
+    kinds = len(instance.counts)
+    batches = np.arange(kinds) % (1 + kinds * len(instance.kinds) // BATCH_WORK)
+    unlimited = instance.stocks == MAX_PIECES
+    if unlimited.any() and not unlimited.all():  # scarce bins go first to the items that need them
+        batches[~fits_any(instance.sizes, instance.capacities[unlimited])] = -1
+    order = np.argsort(batches, kind="stable")
+    rooms = instance.capacities @ instance.scarcity + 1e-12
+    home, types = _first_fit(
+        instance.sizes,
+        np.append(0, instance.counts.cumsum()),
+        order,
+        batches,
+        instance.capacities,
+        instance.stocks.copy(),
+        np.argsort((instance.prices + 1e-12) / rooms, kind="stable"),
+    )
+    return downsized(instance, Layout(home, types))
+
+
+def downsized(instance: Instance, layout: Layout) -> Layout:
+    """The same loads, in cheaper bins where the stock has some that hold them."""
+    if len(set(instance.costs)) == 1:
+        return layout
+    types, loads, prices = layout.types.copy(), instance.loads(layout), instance.prices
+    left = instance.stocks - instance.used(types)
+    for cheaper in np.argsort(prices, kind="stable"):
+        if left[cheaper]:
+            bins = np.flatnonzero(prices[types] > prices[cheaper])
+            bins = bins[(loads[bins] <= instance.capacities[cheaper]).all(axis=1)]
+            bins = bins[np.argsort(-prices[types[bins]], kind="stable")[: left[cheaper]]]
+            left += instance.used(types[bins])
+            types[bins] = cheaper
+    return Layout(layout.home, types)
+
+
+@kernel(inline="always")
+def fits(sizes: Ints, item: int, rooms: Ints, place: int) -> bool:
+    """Whether row `item` of `sizes` is within row `place` of `rooms`."""
+    for r in range(sizes.shape[1]):  # noqa: SIM110  (Numba has no generator expressions)
+        if sizes[item, r] > rooms[place, r]:
+            return False
+    return True
+
+
+@kernel
+def _first_fit(
+    sizes: Ints,
+    starts: Ints,
+    order: Ints,
+    batches: Ints,
+    capacities: Ints,
+    left: Ints,
+    preferred: Ints,
+) -> tuple[Ints, Ints]:
+    home, types = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.int64)
+    free = np.empty((starts[-1], sizes.shape[1]), np.int64)
+    bins = oldest = batch = 0
+    for kind in order:
+        if batches[kind] > batch:
+            batch, oldest = batches[kind], max(0, bins - CARRIED_BINS)
+        at, choice = oldest, 0
+        for piece in range(starts[kind], starts[kind + 1]):
+            while at < bins and not fits(sizes, kind, free, at):
+                at += 1
+            if at == bins:
+                while choice < len(preferred) and not (
+                    left[preferred[choice]] and fits(sizes, kind, capacities, preferred[choice])
+                ):
+                    choice += 1
+                if choice == len(preferred):
+                    home[piece] = UNPACKED
+                    continue
+                types[at] = preferred[choice]
+                left[types[at]] -= 1
+                for r in range(sizes.shape[1]):
+                    free[at, r] = capacities[types[at], r]
+                bins += 1
+            home[piece] = at
+            for r in range(sizes.shape[1]):
+                free[at, r] -= sizes[kind, r]
+    return home, types[:bins]

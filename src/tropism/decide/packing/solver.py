@@ -1,0 +1,121 @@
+"""The front door, and the sharing of time between the searches and the linear programme."""
+
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from tropism.core.errors import InputError
+from tropism.core.parallel import cores, executor
+from tropism.decide.interruption import Interrupted
+from tropism.decide.packing.bounds import quick_bound
+from tropism.decide.packing.diving import Diver
+from tropism.decide.packing.greedy import first_fit
+from tropism.decide.packing.instance import Instance, Layout, Translation
+from tropism.decide.packing.knapsacks import price
+from tropism.decide.packing.problem import BinType, Packing, Problem
+from tropism.decide.packing.search import Search
+
+FIRST_TURN = 300_000
+LONGEST_TURN = 10_000_000
+"""In steps of roughly a nanosecond. Turns are counted, not timed, so that a seed repeats."""
+MAX_PROGRAMME_ROWS = 1_500
+HEAD_START = [20_000]
+"""Steps for each kind that the search has alone: it settles most problems before the programme."""
+
+
+def pack(
+    sizes: Any,
+    capacity: Any,
+    counts: Any = None,
+    seconds: float = 10,
+    seed: int = 0,
+    jobs: int | None = 1,
+) -> Packing:
+    """Pack items into bins of least total cost, which by default is their number.
+
+    `sizes` is (items,) or (items, resources), and `counts` says how many there are of each.
+    `capacity` is a number, one for each resource, or a list of `BinType`. The call ends when the
+    packing is proven best, or after `seconds`. `jobs=0` uses every core.
+
+    >>> found = pack([5, 4, 4, 3, 2, 2], 10)
+    >>> found.cost, found.optimal
+    (2, True)
+    """
+    listed = capacity if isinstance(capacity, list | tuple) else [capacity]
+    bins = listed if all(isinstance(each, BinType) for each in listed) else [BinType(capacity)]
+    return solve(Problem(sizes, bins, counts), seconds, seed, jobs)
+
+
+def solve(problem: Problem, seconds: float = 10, seed: int = 0, jobs: int | None = 1) -> Packing:
+    """`pack` for a `Problem`, whose names then appear in errors."""
+    if not seconds >= 0:
+        raise InputError(f"seconds is {seconds}; expected 0 or more")
+    workers, start = cores(jobs), time.perf_counter()
+    translation = Translation(problem)
+    if translation.instance is None:
+        return Packing([], 0, 0, True, [])
+    spent = time.perf_counter() - start
+    _load_kernels()
+    solver = _Solver(translation.instance, time.perf_counter() + seconds - spent)
+    try:
+        if not solver.finished():
+            solver.improve(seed, workers)
+    except KeyboardInterrupt:
+        raise Interrupted(translation.packing(solver.best, solver.bound)) from None
+    return translation.packing(solver.best, solver.bound)
+
+
+@cache
+def _load_kernels() -> None:
+    """Compile or load every kernel before the clock starts, so that no limit is spent on it."""
+    for scale in (1, 10**9):
+        instance = Translation(Problem([2 * scale, scale + 2], [BinType(3 * scale)])).instance
+        assert instance is not None
+        Search(instance, np.random.default_rng(0)).run(first_fit(instance), 2, 0, 1)
+        price(instance, np.ones(2), instance.counts)
+        quick_bound(instance)
+
+
+class _Solver:
+    def __init__(self, instance: Instance, deadline: float) -> None:
+        self.instance, self.deadline = instance, deadline
+        self.best = first_fit(instance)
+        self.score, self.bound = instance.score(self.best), quick_bound(instance)
+
+    def finished(self) -> bool:
+        """Whether time is up, the bound is met, or the stock is proven to hold no more pieces."""
+        waiting = self.score // self.instance.penalty
+        short = waiting and self.bound // self.instance.penalty >= waiting
+        return bool(self.score <= self.bound or short or time.perf_counter() >= self.deadline)
+
+    def improve(self, seed: int, jobs: int) -> None:
+        """Give the workers equal turns, and share the best packing and bound after each."""
+        instance = self.instance
+        workers: list[Search | Diver] = [
+            Search(instance, np.random.default_rng([seed, job])) for job in range(jobs)
+        ]
+        rows = len(instance.counts) + len(instance.costs)
+        alone = HEAD_START[0] * rows if rows <= MAX_PROGRAMME_ROWS else np.inf
+        turn, spent = FIRST_TURN, 0
+        with ExitStack() as stack:
+            each: Callable[..., Iterable[Layout | None]] = map
+            if jobs > 1:
+                each = stack.enter_context(executor(jobs)).map
+            while not self.finished():
+                if spent >= alone and len(workers) == jobs:
+                    random = np.random.default_rng([seed, jobs])
+                    workers.insert(0, Diver(instance, self.best, random, self.deadline))
+                for found in list(each(self._turn, workers, [turn] * len(workers))):
+                    if found is not None and (score := instance.score(found)) < self.score:
+                        self.best, self.score = found, score
+                if isinstance(workers[0], Diver):
+                    self.bound = max(self.bound, workers[0].bound)
+                spent += turn
+                turn = min(max(FIRST_TURN, spent // 4), LONGEST_TURN)
+
+    def _turn(self, worker: Search | Diver, work: int) -> Layout | None:
+        return worker.run(self.best, self.score, self.bound, work)
