@@ -13,10 +13,20 @@ from tropism.design.machines.terms import MAX_TERMS, Term
 
 WORD_BITS = 63
 _OPERATIONS = {
-    **{"+": stepping.ADD, "sum": stepping.ADD, "-": stepping.SUBTRACT, "*": stepping.MULTIPLY},
-    **{"//": stepping.DIVIDE, "%": stepping.MODULO, "==": stepping.EQUAL, "!=": stepping.UNEQUAL},
-    **{"<": stepping.LESS, "<=": stepping.AT_MOST, "min": stepping.LEAST},
-    **{"max": stepping.GREATEST, "not": stepping.EQUAL, "abs": stepping.ABSOLUTE},
+    "+": stepping.ADD,
+    "sum": stepping.ADD,
+    "-": stepping.SUBTRACT,
+    "*": stepping.MULTIPLY,
+    "//": stepping.DIVIDE,
+    "%": stepping.MODULO,
+    "==": stepping.EQUAL,
+    "!=": stepping.UNEQUAL,
+    "<": stepping.LESS,
+    "<=": stepping.AT_MOST,
+    "min": stepping.LEAST,
+    "max": stepping.GREATEST,
+    "not": stepping.EQUAL,
+    "abs": stepping.ABSOLUTE,
 }
 
 

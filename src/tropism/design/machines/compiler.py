@@ -10,7 +10,8 @@ import numpy as np
 from tropism.core.errors import InputError, unknown
 from tropism.design.machines.assembly import Assembler, Slot, lay_out, matrix
 from tropism.design.machines.formats import Description, Machine, Transition, Variable
-from tropism.design.machines.network import Arrow, Network, Outline
+from tropism.design.machines.network import Network
+from tropism.design.machines.results import Arrow, Outline
 from tropism.design.machines.rules import Blame, Vocabulary, blaming
 from tropism.design.machines.stepping import NO_EVENT, TICK, WORD, Tables
 from tropism.design.machines.terms import Lowering, Scope, Subject, Term, combine, number, truth

@@ -2,35 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from tropism.design.machines.assembly import Slot
 from tropism.design.machines.checker import decide
-from tropism.design.machines.results import MAX_STATES, Outcome, State
+from tropism.design.machines.results import MAX_STATES, Outcome, Outline, State
 from tropism.design.machines.rules import Rule, Vocabulary
 from tropism.design.machines.runs import Run
 from tropism.design.machines.search import explore
 from tropism.design.machines.stepping import Integers, Tables, Work
-
-
-class Arrow(NamedTuple):
-    """A transition, for a drawing."""
-
-    source: str
-    target: str
-    caption: str
-
-
-class Outline(NamedTuple):
-    """A machine, or the behaviour of a class, as it is drawn."""
-
-    name: str
-    states: Sequence[str]
-    initial: Sequence[str]
-    final: Sequence[str]
-    arrows: Sequence[Arrow]
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -1,6 +1,7 @@
-"""What running and checking give."""
+"""What running, checking and drawing give."""
 
-from typing import Any, NotRequired, TypedDict
+from collections.abc import Sequence
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from tropism.core.errors import TropismError
 
@@ -39,6 +40,24 @@ class Outcome(TypedDict):
     states: int
     complete: bool
     results: dict[str, Verdict]
+
+
+class Arrow(NamedTuple):
+    """A transition, for a drawing."""
+
+    source: str
+    target: str
+    caption: str
+
+
+class Outline(NamedTuple):
+    """A machine, or the behaviour of a class, as it is drawn."""
+
+    name: str
+    states: Sequence[str]
+    initial: Sequence[str]
+    final: Sequence[str]
+    arrows: Sequence[Arrow]
 
 
 class StepError(TropismError):

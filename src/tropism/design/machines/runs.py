@@ -42,7 +42,7 @@ class Run:
         """Each machine's control state and data, and the blackboard."""
         return self.network.show(self._work.registers)
 
-    def step(self, event: str | None = None, **inputs: int) -> None:
+    def step(self, /, event: str | None = None, **inputs: int) -> None:
         """Take one step. One that breaks a built-in rule raises `StepError`, and is not taken."""
         self._single[0, 0] = self._event(event)
         if inputs:

@@ -18,14 +18,31 @@ MAX_TERMS = 2_000_000
 
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.FloorDiv: "//", ast.Mod: "%"}
 _COMPARISONS = {
-    **{ast.Eq: "==", ast.Is: "==", ast.NotEq: "!=", ast.IsNot: "!=", ast.In: "in"},
-    **{ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.NotIn: "not in"},
+    ast.Eq: "==",
+    ast.Is: "==",
+    ast.NotEq: "!=",
+    ast.IsNot: "!=",
+    ast.In: "in",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+    ast.NotIn: "not in",
 }
 _FIXED: dict[str, Callable[..., Any]] = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "%": operator.mod},
-    **{"//": operator.floordiv, "==": operator.eq, "!=": operator.ne, "<": operator.lt},
-    **{"<=": operator.le, "not": operator.not_, "abs": abs},
-    **{"min": lambda *values: min(values), "max": lambda *values: max(values)},
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "%": operator.mod,
+    "//": operator.floordiv,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    "not": operator.not_,
+    "abs": abs,
+    "min": lambda *values: min(values),
+    "max": lambda *values: max(values),
     "sum": lambda *values: sum(values),
 }
 TEMPORAL = {"G": (1, 1), "F": (1, 1), "X": (1, 1), "U": (2, 2)}

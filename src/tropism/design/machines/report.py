@@ -1,0 +1,88 @@
+"""Verdicts, traces and machines for people: as rows, and as an HTML page."""
+
+from collections.abc import Iterator, Sequence
+
+from tropism.core.files import PathLike
+from tropism.design.machines.drawing import draw
+from tropism.design.machines.results import Outcome, Outline, State, Step, Verdict
+
+MOST_ROWS = 500
+"""Of one trace, for people; JSON has them all."""
+TRACE_HEADER = ("Step", "Cause", "What changes")
+
+
+def summary(verdict: Verdict) -> str:
+    """A verdict in a few words."""
+    word = {True: "holds", False: "fails", None: "undecided"}[verdict["holds"]]
+    if "trace" not in verdict:
+        return word
+    steps = len(verdict["trace"]) - 1
+    if "loop" in verdict:
+        return f"{word} on a run that repeats from step {verdict['loop']}"
+    return f"{word} after {steps} step{'s' * (steps != 1)}" if steps else f"{word} at the start"
+
+
+def _spelt(values: State) -> str:
+    return ", ".join(
+        f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+        for name, value in values.items()
+    )
+
+
+def _cause(step: Step) -> str:
+    parts = step.get("event"), _spelt(step.get("inputs", {})), step.get("transition")
+    return "; ".join(filter(None, parts)) or "tick"
+
+
+def trace_rows(verdict: Verdict) -> list[tuple[str, str, str]]:
+    """A row for the first state, then one for each step with the values that it changes."""
+    trace, steps = verdict["trace"], verdict["steps"]
+    rows = [("0", "start", _spelt(trace[0]))]
+    for at, (step, before, after) in enumerate(zip(steps, trace, trace[1:], strict=False), 1):
+        changed = {name: value for name, value in after.items() if before.get(name) != value}
+        rows.append((str(at), _cause(step), _spelt(changed)))
+    last = _cause(steps[-1]) if len(steps) == len(trace) else ""
+    if "loop" in verdict:
+        rows.append((str(len(trace)), last, f"back to step {verdict['loop']}, for ever"))
+    elif last:
+        rows.append((str(len(trace)), last, "this step breaks the rule"))
+    if len(rows) > MOST_ROWS:
+        rows[MOST_ROWS // 2 : -MOST_ROWS // 2] = [("…", "", "")]
+    return rows
+
+
+def write_report(
+    path: PathLike,
+    name: str,
+    outlines: Sequence[Outline],
+    *,
+    outcome: Outcome | None = None,
+    state: State | None = None,
+) -> None:
+    """A page with a check's outcome or a run's last state, and a drawing of each machine."""
+    from tropism.core import reports
+
+    def blocks() -> Iterator[reports.Block]:
+        if outcome:
+            verdicts = outcome["results"]
+            yield reports.facts(
+                {"States": f"{outcome['states']:,}", "Complete": outcome["complete"]}
+            )
+            yield reports.table(["Rule", "Verdict"], [(k, summary(v)) for k, v in verdicts.items()])
+            for rule, verdict in verdicts.items():
+                if "trace" in verdict:
+                    yield reports.heading(f"{rule} {summary(verdict)}")
+                    yield reports.table(TRACE_HEADER, trace_rows(verdict))
+        last = state or {}
+        if last:
+            yield reports.table(["Name", "Last value"], last.items())
+        for outline in {each.name: each for each in outlines}.values():
+            marked = [last[outline.name]] if outline.name in last else last.get("active")
+            picture = draw(outline, marked if isinstance(marked, list) else ())
+            yield reports.heading(outline.name)
+            yield reports.picture(picture.encode(), f"States of {outline.name}", "image/svg+xml")
+            if outline.arrows:
+                rows = [(number, *arrow) for number, arrow in enumerate(outline.arrows, 1)]
+                yield reports.table(["Arrow", "From", "To", "Event [guard] / writes"], rows)
+
+    reports.write_report(path, name, blocks())
