@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tropism.core.choquet import Capacity
 from tropism.core.errors import InputError, unknown
 from tropism.core.expressions import parse
 from tropism.tuning.knobs import number
@@ -54,8 +55,20 @@ class Goal:
 
     @classmethod
     def choquet(cls, capacity: Any, *, at_most: Limits = None, at_least: Limits = None) -> Self:
-        """Metrics that interact: CHOQUET"""
-        raise InputError("pending")
+        """Metrics that interact, by a `Capacity` or by the weight of each coalition.
+
+        A capacity without names follows the order of the tuner's metrics. A metric with a scale
+        scores value / scale, or 1 less that if it is minimised. One without scores a half at the
+        baseline, and a hundredth more for each per cent that it is better.
+
+        >>> Goal.choquet({"speed": 0.25, "size": 0.25, "speed,size": 1}).masses
+        {'speed': 0.25, 'size': 0.25, 'speed,size': 0.5}
+        """
+        if isinstance(capacity, Mapping):
+            capacity = Capacity.from_values(capacity)
+        elif not isinstance(capacity, Capacity):
+            capacity = Capacity(capacity)
+        return cls(masses=capacity.named_masses(), at_most=at_most, at_least=at_least)
 
     @classmethod
     def formula(cls, text: str, *, at_most: Limits = None, at_least: Limits = None) -> Self:
@@ -118,9 +131,20 @@ class Aim:
         self.scales = np.array([metric.scale or np.nan for metric in metrics.values()])
         self.lower = self._laid_out(goal.at_least, -np.inf)
         self.upper = self._laid_out(goal.at_most, np.inf)
+        ends = enumerate(zip(self.lower.tolist(), self.upper.tolist(), strict=True))
+        self.limits = [(i, low, high) for i, (low, high) in ends if low > -np.inf or high < np.inf]
+        """(index, lower, upper) of each metric that has a limit."""
         weights = self._laid_out(goal.weights, 0.0)
         self.weights = weights / weights.sum() if weights.any() else None
+        self.in_units = goal.text is not None or goal.rule is not None
         self._formula = None if goal.text is None else parse(goal.text, self._names)
+        self._capacity = None
+        if goal.masses is not None:
+            by_order = [str(index) for index in range(len(metrics))]
+            named = any(part in metrics for key in goal.masses for part in key.split(","))
+            numbered = all(part in by_order for key in goal.masses for part in key.split(","))
+            names = by_order if numbered and not named else self._names
+            self._capacity = Capacity.from_masses(goal.masses, names)
 
     def _laid_out(self, entries: Limits, absent: float) -> Array:
         for name in entries or {}:
@@ -145,8 +169,10 @@ class Aim:
 
     def combine(self, counted: Array) -> Array:
         """The value by weights or capacity of metrics counted as log ratios or in their scales."""
-        assert self.weights is not None
-        return counted @ (self.weights * self.signs)
+        if self._capacity is None:
+            return np.asarray((counted * self.signs) @ self.weights)
+        offsets = np.where(np.isnan(self.scales), 0.5, self.signs < 0)
+        return self._capacity.choquet(offsets + counted * self.signs)
 
     def keeps_limits(self, metrics: Array) -> Any:
         """Whether each row of `metrics` is within the limits."""

@@ -68,7 +68,9 @@ class Real:
         """Where `value` lies: 0 at `low` and 1 at `high`. NaN if a log scale cannot hold it."""
         if not self.log:
             return float((value - self.low) / (self.high - self.low))
-        return math.log(value / self.low) / math.log(self.high / self.low) if value > 0 else math.nan
+        return (
+            math.log(value / self.low) / math.log(self.high / self.low) if value > 0 else math.nan
+        )
 
     def at(self, position: float) -> Any:
         """The value nearest to `position`, always in range."""
@@ -76,7 +78,7 @@ class Real:
         if not 0 < position < 1:
             return high if position >= 1 else low
         value = low * (high / low) ** position if self.log else low + position * (high - low)
-        return high if value > high else value
+        return min(max(float(f"{value:.13g}"), low), high)  # 5 comes back as 5, not 4.999…
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class Integer(Real):
         return int(value)
 
     def at(self, position: float) -> int:
-        return min(round(Real.at(self, position)), int(self.high))
+        return round(Real.at(self, position))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What a tuner sees and sets, and the passage between users' dictionaries and vectors.
 
 A *situation* vector holds each input in its own units, or a choice's index. A *setting* vector
-holds each knob's position: 0 to 1, or a choice's index. A *metrics* vector is in the metrics' units.
+holds each knob's position: 0 to 1, or a choice's index. A *metrics* vector is in users' units.
 """
 
 import math
@@ -107,7 +107,9 @@ class Space:
         """A whole setting in the knobs' types, in range or not."""
         if not isinstance(setting, Mapping) or setting.keys() != self.knobs.keys():
             raise _name_fault("knob", setting, self.knobs)
-        return {name: knob.cast(setting[name], f'knob "{name}"') for name, knob in self.knobs.items()}
+        return {
+            name: knob.cast(setting[name], f'knob "{name}"') for name, knob in self.knobs.items()
+        }
 
     def check_setting(self, setting: Values, what: str = "the setting") -> dict[str, Any]:
         """A whole setting that may be played: in range, and within the constraints."""
@@ -143,13 +145,15 @@ class Space:
     def setting(self, positions: Array) -> dict[str, Any]:
         """The setting at a vector: plain `int`, `float` and options, always in range."""
         knobs = self.knobs.items()
-        return {name: knob.at(at) for (name, knob), at in zip(knobs, positions.tolist(), strict=True)}
+        return {
+            name: knob.at(at) for (name, knob), at in zip(knobs, positions.tolist(), strict=True)
+        }
 
-    def situation(self, vector: Array) -> dict[str, Any]:
+    def situation(self, vector: Array | list[float]) -> dict[str, Any]:
         """The situation at a vector."""
         return {
             name: kind.at(value) if isinstance(kind, Choice) else value
-            for (name, kind), value in zip(self.inputs.items(), vector.tolist(), strict=True)
+            for (name, kind), value in zip(self.inputs.items(), map(float, vector), strict=True)
         }
 
     def within_step(self, setting: Values, start: Values) -> dict[str, Any]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tropism.core.results import brief
 from tropism.tuning.goal import Aim
 from tropism.tuning.space import Array, Space
 
@@ -39,9 +40,16 @@ class Terms:
     explore: bool = True
     """False for `Tuner.best` and the like: no chance, no request and no other trace."""
 
+    def at(self, current: Array) -> "Terms":
+        """The same terms, with another setting in force."""
+        return replace(self, current=current)
+
 
 class Proposal(NamedTuple):
-    """A setting, the metrics expected of it if any are, and why it was chosen."""
+    """A setting that the knobs can take, the metrics expected of it if any are, and why.
+
+    `expected` need only last until the learner's next call.
+    """
 
     setting: Array
     expected: Array | None
@@ -68,6 +76,23 @@ class Rule:
     expected: dict[str, float]
     evidence: int
     """The number of measurements behind it."""
+
+    @property
+    def condition(self) -> str:
+        """The situation in words."""
+        parts = (
+            f"{name} {brief(held[0])} to {brief(held[1])}"
+            if type(held) is tuple
+            else f"{name} {held}"
+            for name, held in self.situation.items()
+        )
+        return ", ".join(parts) or "always"
+
+    def __str__(self) -> str:
+        return (
+            f"{self.condition}: play {brief(self.setting)}; "
+            f"expect {brief(self.expected)} ({self.evidence} measurements)"
+        )
 
 
 class Request(NamedTuple):

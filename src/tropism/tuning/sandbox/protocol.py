@@ -40,12 +40,16 @@ class Sandbox:
             self.calls += 1
             try:
                 metrics = finish()
-                found[row] = space.metric_values({n: metrics[n] for n in metrics if n in space.metrics})
+                found[row] = space.metric_values(
+                    {n: metrics[n] for n in metrics if n in space.metrics}
+                )
             except Exception as error:
                 self.faults += 1
                 self.last_fault = f"{type(error).__name__}: {error}"
                 if self.faults.bit_count() == 1:  # the 1st, 2nd, 4th, 8th...
-                    log.warning("the simulator failed (%d so far): %s", self.faults, self.last_fault)
+                    log.warning(
+                        "the simulator failed (%d so far): %s", self.faults, self.last_fault
+                    )
         return found
 
     def _begin(

@@ -140,8 +140,8 @@ class XCS(Learner):
         return self.keys[key]
 
     def choose(self, situation: Array, terms: Terms) -> Proposal:
-        number, column = self._place(self.goal_number(terms.aim))
-        population, widths = self.populations[number], self._widths(situation)
+        home, column = self._place(self.goal_number(terms.aim))
+        population, widths = self.populations[home], self._widths(situation)
         distances = population.distances(situation, widths)
         matching = distances <= 1
         usable = np.flatnonzero(~population.failed & (matching | ~matching.any()))
@@ -161,33 +161,33 @@ class XCS(Learner):
             reason += "; it is expected to break a limit, as are the others" * bool(breaches.min())
             proposal = Proposal(population.settings[rule], population.expected[rule].copy(), reason)
         if terms.explore:
-            self._played[situation.tobytes()] = number
+            self._played[situation.tobytes()] = home
             if len(self._played) > MOST_UNREPORTED:
                 self._played.popitem(last=False)
             if not population.evolved[matching].any():
-                self._ask(number, Request(situation.copy(), proposal.setting, terms.aim), widths)
+                self._ask(home, Request(situation.copy(), proposal.setting, terms.aim), widths)
         return proposal
 
     def _ask(self, population: int, request: Request, widths: Array) -> None:
-        for number, earlier in (*self._waiting, *self._asked):
+        for home, earlier in (*self._waiting, *self._asked):
             apart = np.square((earlier.situation - request.situation) / widths).sum()
-            if number == population and apart <= 1:
+            if home == population and apart <= 1:
                 return
         self._waiting.append((population, request))
 
     def request(self) -> Request | None:
         if not self._waiting:
             return None
-        number, request = self._waiting.pop()
+        home, request = self._waiting.pop()
         request = request._replace(aim=self._question(request.aim))
-        self._asked.append((number, request))
+        self._asked.append((home, request))
         return request
 
     def adopt(self, request: Request, found: Samples) -> None:
         asked = next((i for i, (_, each) in enumerate(self._asked) if each is request), None)
         if asked is None:
             return
-        number = self._asked[asked][0]
+        home = self._asked[asked][0]
         del self._asked[asked]
         rows = np.flatnonzero(np.isfinite(found.metrics).all(axis=1))
         if not len(rows):
@@ -198,17 +198,17 @@ class XCS(Learner):
         worthy = undominated(metrics * aim.signs)
         worthy[best_row(aim.value(metrics, self.reference), breach(aim, metrics))] = True
         for row in rows[worthy]:
-            self._add(number, found.situations[row], found.settings[row], found.metrics[row], True)
+            self._add(home, found.situations[row], found.settings[row], found.metrics[row], True)
         self._unsaved = STEPS_PER_CHECKPOINT
 
     def _add(
-        self, number: int, situation: Array, setting: Array, metrics: Array, evolved: bool
+        self, home: int, situation: Array, setting: Array, metrics: Array, evolved: bool
     ) -> None:
-        self.populations[number].add(
+        self.populations[home].add(
             centres=situation,
             settings=self.space.positions(self.space.setting(setting)),
             expected=metrics,
-            prediction=self.rewards(number, metrics[None])[0],
+            prediction=self.rewards(home, metrics[None])[0],
             evolved=evolved,
             experience=int(not evolved),
         )
@@ -222,24 +222,24 @@ class XCS(Learner):
         if self.reference is None and not absent.any():
             self.reference = metrics.copy()
         widths, chosen = self._widths(situation), self._played.pop(situation.tobytes(), None)
-        for number in range(len(self.populations)) if chosen is None else [chosen]:
-            population = self.populations[number]
+        for home in range(len(self.populations)) if chosen is None else [chosen]:
+            population = self.populations[home]
             rules = population.action_set(situation, widths, setting)
             if absent.all():
                 population.failed[rules] = True
             elif len(rules):
-                rewards = self.rewards(number, metrics[None])[0]
+                rewards = self.rewards(home, metrics[None])[0]
                 population.update(rules, metrics, rewards, self.rate)
             elif chosen is None and self._playable(setting):
-                self._add(number, situation, setting, metrics, False)
+                self._add(home, situation, setting, metrics, False)
 
     def _playable(self, setting: Array) -> bool:
         snapped = self.space.positions(self.space.setting(np.nan_to_num(setting)))
         return bool(np.allclose(snapped, setting) and self.space.allowed(setting[None])[0])
 
     def rules(self, terms: Terms) -> list[Rule]:
-        number, column = self._place(self.goal_number(terms.aim))
-        population, space, found = self.populations[number], self.space, []
+        home, column = self._place(self.goal_number(terms.aim))
+        population, space, found = self.populations[home], self.space, []
         for rule in np.argsort(-population.prediction[:, column], kind="stable"):
             if population.failed[rule]:
                 continue

@@ -1,0 +1,131 @@
+"""Playing on a model: when to hold a setting, when to search, and how boldly."""
+
+import math
+import random
+
+import numpy as np
+
+from tropism.tuning.goal import Aim
+from tropism.tuning.learning.fuzzy import judging
+from tropism.tuning.learning.fuzzy.bench import BASELINE, CURRENT, MARGIN, SCORE, SLOPE
+from tropism.tuning.learning.fuzzy.choice import DICE, Chooser, Effort, Temper
+from tropism.tuning.learning.protocol import Proposal, Terms
+from tropism.tuning.space import Array
+
+FIRST_BOLDNESS, LAST_BOLDNESS, BOLDNESS_HALF_LIFE = 2.5, 1.2, 300
+LEAST_CAUTION, MOST_CAUTION = 0.4, 2.5
+CALMING, FRIGHT = 100, 0.4
+"""Stress starts at 1, fades over so many steps, and rises by so much at each harm."""
+HARM = 1.5
+"""A loss of so many times `max_loss`, beyond the noise."""
+STEPS_PER_HOLD, MOST_HOLDS = 150, 4
+"""A choice stands one step longer for each so many measurements."""
+NEAR, JUMP = 0.4, 0.6
+"""Moves of the situation, in the rules' distance, that end a hold, and that widen the search."""
+LET_DOWN, LEAST_LET_DOWN = 2.0, 0.02
+"""A hold ends at a measurement so many noises, and this share, below what was expected."""
+LOCAL, WIDE = Effort(seeds=0, rounds=2), Effort(seeds=24, rounds=4)
+WIDE_EVERY = 3
+UNSURE = 0.01
+
+HOLDING = "holding: the situation has barely moved"
+STRANGE = "the baseline: this situation is far from all that have been measured"
+LEAST_BAD = "the least bad: no setting is expected to keep the limits"
+
+
+def proposal(chooser: Chooser, row: int, terms: Terms) -> Proposal:
+    """A row of the bench as the setting to play, with the reason for it."""
+    bench, (gain, deviation) = chooser.bench, chooser.gain(row)
+    outlook = f"{gain:+.1%} ± {deviation:.1%} over the baseline"
+    if row == BASELINE and chooser.is_strange():
+        reason = STRANGE
+    elif bench.marks[SCORE, row] < -(judging.BREACH + judging.UNSAFE) / 2:
+        reason = LEAST_BAD
+    elif row == BASELINE:
+        reason = "the baseline: nothing else is both safe and more promising"
+    elif row == CURRENT:
+        reason = f"staying, since no move repays its cost: {outlook}"
+    elif terms.explore and deviation > max(gain / 2, UNSURE):
+        reason = f"exploring within the allowed loss: {outlook}"
+    else:
+        reason = f"the most promising: {outlook}"
+    setting = (terms.baseline, terms.current)[row] if row <= CURRENT else bench.settings[row].copy()
+    judging.hold(bench, row)
+    return Proposal(setting, chooser.expected, reason)
+
+
+class Player:
+    """The state of play, which outlasts each model."""
+
+    def __init__(self, seed: int) -> None:
+        self.holds, self.stress = 0, 1.0
+        self._random, self._searches = random.Random(seed), 0
+        self._held: Proposal | None = None
+        self._chooser: Chooser | None = None
+        self._aim: Aim | None = None
+        self._moved = math.inf
+        self._limits: list[tuple[int, float, float]] = []
+
+    def hold(self, chooser: Chooser, situation: Array, terms: Terms) -> Proposal | None:
+        """The last choice again, if it still stands."""
+        held, self._moved = self._held, math.inf
+        if held and held.setting is terms.current and terms.aim is self._aim:
+            if chooser is not self._chooser:
+                return None
+            self._moved = judging.glance(*chooser.parts, situation)
+            if self.holds and self._moved < NEAR:
+                self.holds -= 1
+                return held
+        return None
+
+    def search(
+        self, chooser: Chooser, situation: Array, terms: Terms, clock: float, seen: int
+    ) -> Proposal:
+        """A new choice, after `seen` measurements."""
+        youth = 1 / (1 + seen / BOLDNESS_HALF_LIFE)
+        temper = Temper(
+            LAST_BOLDNESS + (FIRST_BOLDNESS - LAST_BOLDNESS) * youth,
+            LEAST_CAUTION + (MOST_CAUTION - LEAST_CAUTION) * self.stress,
+        )
+        chooser.begin(situation, terms, clock, temper)
+        self._searches += 1
+        if self._moved > JUMP and chooser.is_strange():
+            self._held = None
+            return proposal(chooser, BASELINE, terms)
+        wide = self._moved > JUMP or not self._searches % WIDE_EVERY
+        row = chooser.search(WIDE if wide else LOCAL, self._random.randrange(DICE))
+        chosen = proposal(chooser, row, terms)
+        self._watch_for(chooser, terms.aim)
+        self._held = chosen if chosen.reason is LEAST_BAD else chosen._replace(reason=HOLDING)
+        self.holds = min(seen // STEPS_PER_HOLD, MOST_HOLDS)
+        return chosen
+
+    def _watch_for(self, chooser: Chooser, aim: Aim) -> None:
+        """Lay out what would let the new choice down, as a plane in the metrics' own units."""
+        warp, expected = chooser.model.frame.warp, chooser.expected
+        sizes = np.where(warp.linear, warp.units, np.hypot(warp.units, expected))
+        self._slopes = (chooser.bench.figures[CURRENT, SLOPE, : len(sizes)] / sizes).dot
+        self._floor = self._slopes(expected) - LET_DOWN * chooser.noise
+        self._floor -= LEAST_LET_DOWN * chooser.unit
+        if aim is not self._aim:
+            self._limits = aim.limits
+        self._chooser, self._aim = chooser, aim
+
+    def hear(self, setting: Array, metrics: Array) -> None:
+        """End the hold if this measurement of its setting is a let-down, or a failure."""
+        if self._held and setting is self._held.setting:
+            if not self._slopes(metrics) > self._floor:
+                self.holds = 0
+            for index, lower, upper in self._limits:
+                if not lower <= metrics[index] <= upper:
+                    self.holds = 0
+
+    def feel(self, chooser: Chooser, gains: Array) -> None:
+        """Grow calm or wary, by the measured gains over the baseline."""
+        harm = -HARM * chooser.bench.dials[MARGIN] - 2 * chooser.noise
+        for gain in gains.tolist():
+            self.stress = min(self.stress * (1 - 1 / CALMING) + FRIGHT * (gain < harm), 1.0)
+
+    def age(self, steps: int) -> None:
+        """Count measurements from elsewhere as calm steps."""
+        self.holds, self.stress = 0, self.stress * math.exp(-steps / CALMING)
