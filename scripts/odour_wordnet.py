@@ -32,41 +32,51 @@ def synsets(folder, part):
     return found
 
 
-def climb(nouns, offsets):
-    """Synonyms, then hypernyms, step by step."""
+def senses_of(folder, part, sets):
+    """Word: (its offsets, commonest first; whether it is a common word). No proper names."""
+    found = {}
+    for word, _, count, *rest in records(folder / f"index.{part}"):
+        word, offsets = word.replace("_", " "), rest[-int(count) :]
+        if senses := [offset for offset in offsets if word in sets[offset][1]]:
+            found[word] = senses, rest[-int(count) - 1] != "0"
+    return found
+
+
+def climb(nouns, meant, offsets):
+    """Synonyms, then hypernyms, step by step. "Cracker" is no step from a firework: it is food."""
     steps = []
     for _ in range(STEPS):
-        steps.append([word for offset in offsets for word in nouns[offset][1]])
+        steps.append([w for at in offsets for w in nouns[at][1] if at in meant.get(w, ())])
         offsets = [to for offset in offsets for kind, to, *_ in nouns[offset][2] if kind == "@"]
     return steps
 
 
-def smelled_sense(nouns, senses, common):
-    """A common word has its first sense alone; a rare one is food or a plant if it can be."""
-    senses = senses[:1] if common else senses[:3]
-    for file in (FOOD, PLANT, SUBSTANCE, ANIMAL, ARTIFACT, OBJECT):
-        if found := [offset for offset in senses if nouns[offset][0] == file]:
-            return found[:1]
+def smelled_senses(nouns, senses):
+    """Those that a description of a smell would mean: food or a plant if there is one."""
+    for files in ((FOOD, PLANT), (SUBSTANCE,), (ANIMAL,), (ARTIFACT,), (OBJECT,)):
+        if found := [offset for file in files for offset in senses if nouns[offset][0] == file]:
+            return found
     return []
 
 
 def main(folder):
     parts = {part: synsets(folder, part) for part in ("noun", "adj", "verb", "adv")}
+    index = {part: senses_of(folder, part, sets) for part, sets in parts.items()}
     nouns, table = parts["noun"], {}
+    meant = {word: smelled_senses(nouns, senses[:4]) for word, (senses, _) in index["noun"].items()}
     for part, sets in parts.items():
-        for word, _, count, *rest in records(folder / f"index.{part}"):
-            offsets, common = rest[-int(count) :], rest[-int(count) - 1] != "0"
-            senses = [offset for offset in offsets if word in sets[offset][1]]  # no proper names
-            if not (word.isalpha() and senses) or table.get(word):
+        for word, (senses, common) in index[part].items():
+            if not word.isalpha() or table.get(word):
                 continue
             steps = []
-            if part == "noun" and (sense := smelled_sense(nouns, senses, common)):
-                steps = climb(nouns, sense)
+            # A common word has its first sense alone.
+            if part == "noun" and (sense := smelled_senses(nouns, senses[: 1 if common else 3])):
+                steps = climb(nouns, meant, sense[:1])
             elif part == "adj" and word not in table:
                 _, synonyms, pointers = sets[senses[0]]
                 linked = [to for kind, to, of, _ in pointers if kind in "\\+" and of == "n"]
-                steps = climb(nouns, smelled_sense(nouns, linked, False))[:-1]
-                steps = [synonyms, *steps]
+                steps = climb(nouns, meant, smelled_senses(nouns, linked[:3])[:1])[:-1]
+                steps = [[each for each in synonyms if not meant.get(each)], *steps]
             kept = [dict.fromkeys(w for w in step if w.islower() and w != word) for step in steps]
             table[word] = "|".join(",".join(step) for step in kept).rstrip("|")
     write_text(FOLDER / "wordnet.tsv.gz", "".join(f"{w}\t{table[w]}\n" for w in sorted(table)))

@@ -1,10 +1,10 @@
-"""The nearest-neighbour baseline, the score, and the PubMed files."""
+"""The nearest-neighbour baseline, the scores, and the PubMed files."""
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from benchmarks.measure import data
+from benchmarks.measure import best_time, data
 from tropism.text.indexing import read_corpus
 
 
@@ -30,6 +30,11 @@ class Knn:
 def micro_f1(proposed, gold):
     right = sum(len(set(a) & set(b)) for a, b in zip(proposed, gold, strict=True))
     return 2 * right / (sum(map(len, proposed)) + sum(map(len, gold)))
+
+
+def rate(model, texts):
+    """Documents a second."""
+    return len(texts) / best_time(lambda: model.predict(texts), repeats=2)
 
 
 def mesh_file():

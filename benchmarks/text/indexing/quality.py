@@ -1,11 +1,12 @@
-"""Micro-F1 of MeSH headings on the training set's topics and on new ones, and the cost of training."""
+"""Micro-F1 of MeSH headings on known topics and on new ones, and the full model's speed."""
 
 import re
 import tempfile
 from pathlib import Path
 
 from benchmarks.measure import cold_command, data, duration, header, row
-from benchmarks.text.indexing.baseline import Knn, columns, mesh_file, micro_f1, pubmed
+from benchmarks.text.indexing.baseline import Knn, columns, mesh_file, micro_f1, pubmed, rate
+from benchmarks.text.indexing.label_trees import LabelTrees
 from tropism.text.indexing import Indexer
 from tropism.text.ontology import Ontology
 
@@ -27,12 +28,23 @@ def compare(work, indexer, knn, documents, target):
 def same_topics(mesh, train):
     with tempfile.TemporaryDirectory() as folder:
         model, corpus = Path(folder, "m.npz"), data() / "text/indexing/pubmed-train.tsv.gz"
-        seconds, peak = cold_command("index", "train", corpus, "--vocab", mesh_file(), "--out", model)
+        seconds, peak = cold_command(
+            "index", "train", corpus, "--vocab", mesh_file(), "--out", model
+        )
         row("`index train`, cold", f"{duration(seconds)}, {peak:.0f} MB", "", "120 s; 2 GB")
         indexer = Indexer.load(model)
     knn, dev = Knn(*columns(train)), pubmed("dev", mesh)
     compare("Micro-F1, same topics", indexer, knn, dev, "kNN + .065")
     compare("The same with `--method usi`", Indexer(mesh, "usi").fit(*columns(train)), knn, dev, "")
+    (texts, gold), trees = columns(dev), LabelTrees(*columns(train))
+    ours, peer = micro_f1(indexer.predict(texts), gold), trees.best_micro_f1(texts, gold)
+    row("Micro-F1, same topics", f"{ours:.3f}", f"Omikuji {peer:.3f}")
+    ours = rate(indexer, texts)
+    for name, model, target in (("Omikuji", trees, "500"), ("kNN", knn, "0.4×")):
+        peer = rate(model, texts)
+        row(
+            "Abstracts a second", f"{ours:,.0f} ({ours / peer:.1f}×)", f"{name} {peer:,.0f}", target
+        )
 
 
 def new_topics(mesh, train):

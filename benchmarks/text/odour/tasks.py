@@ -2,6 +2,7 @@
 
 import csv
 import io
+import random
 import re
 from collections import Counter
 
@@ -79,6 +80,9 @@ class Tasks:
         return finds_its_twin(method, first, second)
 
     def catalogues(self, method, keep):
+        """Short lists, as catalogues give: a description's first words, and a few labels."""
         cids = [cid for cid in self.arctander if cid in self.leffingwell and keep(cid)]
-        prose = [[self.arctander[cid]["description"]] for cid in cids]
-        return finds_its_twin(method, prose, self.labels(cids))
+        opening = (re.findall(r"\w+", self.arctander[cid]["description"])[:4] for cid in cids)
+        chance = random.Random(0)
+        few = [chance.sample(labels, min(len(labels), 3)) for labels in self.labels(cids)]
+        return finds_its_twin(method, [each or [""] for each in opening], few)

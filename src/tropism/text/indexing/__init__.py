@@ -1,7 +1,5 @@
 """Subject headings for new documents, learned from a collection indexed with a thesaurus."""
 
-from tropism.text.indexing.corpus import Document, read_corpus, read_documents
-from tropism.text.indexing.indexer import Evaluation, Indexer, Subject
-from tropism.text.indexing.selection import usi
+import lazy_loader
 
-__all__ = ["Document", "Evaluation", "Indexer", "Subject", "read_corpus", "read_documents", "usi"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

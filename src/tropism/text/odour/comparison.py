@@ -16,8 +16,12 @@ from tropism.text.ontology import Ontology
 MAX_ODOURS = 10_000
 RELATED = 0.4
 """The part of a concept's mass that a related concept, and all above that, also get."""
-DAMPING = 0.75
+INHERITED = 0.1
+"""The same for a concept that is related to one of its ancestors."""
+DAMPING = 0.85
 """Support is raised to this power, so that a minor note still tells two odours apart."""
+BROADEST = 2.5
+"""A concept weighs this plus its information content: broad ones carry much of the agreement."""
 
 
 @dataclass(frozen=True)
@@ -50,14 +54,14 @@ def _reach(id: str, taxonomy: Ontology) -> dict[str, float]:
     reach = dict.fromkeys(own, 1.0)
     for origin in own:
         for related in taxonomy.related(origin):
-            part = RELATED if origin == id else RELATED / 2
+            part = RELATED if origin == id else INHERITED
             for above in taxonomy.ancestors(related):
                 reach[above] = max(reach.get(above, 0), part)
     return reach
 
 
 def similarity(odours: Sequence[Odour], taxonomy: Ontology) -> NDArray[np.float64]:
-    """The symmetric matrix. Odours that support no concept in common score 0."""
+    """The symmetric matrix. Odours that reach no concept in common score 0."""
     if len(odours) > MAX_ODOURS:
         raise InputError(f"{len(odours):,} odours pass the limit of {MAX_ODOURS:,} to compare")
     reaches = {id: _reach(id, taxonomy) for id in {id for odour in odours for id in odour.mass}}
@@ -67,22 +71,13 @@ def similarity(odours: Sequence[Odour], taxonomy: Ontology) -> NDArray[np.float6
         for id, reach in reaches.items()
     }
     vectors = np.zeros((len(odours), len(columns)))
-    supported = np.zeros(vectors.shape, np.float32)
     for row, odour in enumerate(odours):
         for id, share in odour.mass.items():
             places, parts = spread[id]
             vectors[row, places] += share * parts
-            supported[row, places[parts == 1]] = 1
-    vectors = vectors**DAMPING * _weights(list(columns), taxonomy)
+    vectors **= DAMPING
+    vectors *= BROADEST + taxonomy.hierarchy.content[taxonomy.positions(columns)]
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
     matrix = vectors @ vectors.T
-    matrix *= supported @ supported.T > 0
     np.fill_diagonal(matrix, 1)
     return np.asarray(matrix.round(12, out=matrix).clip(0, 1, out=matrix))
-
-
-FLOOR = 1.0
-
-
-def _weights(ids: list[str], taxonomy: Ontology) -> NDArray[np.float64]:
-    return np.asarray(FLOOR + taxonomy.hierarchy.content[taxonomy.positions(ids)])

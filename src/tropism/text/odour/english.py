@@ -8,13 +8,13 @@ FILLER = frozenset(
     be been being has have had i me my we our you your he she his her they their there which who
     s t d m re ve do does did can could may might would should will if when so such too also very
     quite rather fairly slight slightly somewhat bit little lot lots more most much many less least
-    some any almost nearly just really pretty mostly mainly overall extremely highly distinctly
+    all some any almost nearly just really pretty mostly mainly overall extremely highly distinctly
     kind sort type style like ish smell smells smelled smelt smelling odour odours odor odors aroma
     aromas scent scents scented fragrance note notes nuance nuances hint hints touch trace whiff
     tone tones undertone undertones overtone overtones topnote background character quality
     reminiscent remind reminds reminded reminding resembling resembles similar suggestive typical
     characteristic faint faintly mild mildly weak strong strongly powerful intense subtle moderate
-    soft delicate diffusive tenacious tenacity dilution diluted concentration taste flavor flavour
+    soft delicate good pure dilution diluted concentration taste flavor flavour
     something thing things stuff maybe perhaps probably think about other only freshly material
     """.split()  # noqa: SIM905
 )
@@ -30,7 +30,7 @@ NEGATIONS = frozenset(
 _ENDINGS = (
     *(("s", ""), ("es", ""), ("ies", "y"), ("y", ""), ("ey", ""), ("ish", ""), ("like", "")),
     *(("ous", ""), ("aceous", ""), ("ic", ""), ("ed", ""), ("iness", "y"), ("ness", "")),
-    *(("ier", "y"), ("ly", "")),
+    *(("ier", "y"), ("ly", ""), ("cky", "c")),
 )
 INFLECTIONS = (*_ENDINGS, ("ing", ""), ("er", ""), ("est", ""))
 

@@ -111,12 +111,15 @@ def _map(odours: list[Odour], taxonomy: Ontology) -> Any:
     values = np.maximum(values, 0)
     x, y = (axes[:, at] * np.sqrt(values[at]) for at in (-1, -2))
     shares = values[::-1] / max(values.sum(), 1e-12)
+    apart = np.hypot(x[:, None] - x, y[:, None] - y) + np.diag(np.full(len(x), np.inf))
+    nearest = apart.argmin(axis=1)  # a name goes on the side away from the nearest odour
+    above = np.where(np.isclose(y, y[nearest]), nearest > np.arange(len(y)), y > y[nearest])
     points = go.Scatter(
         x=x.tolist(),
         y=y.tolist(),
         text=[odour.name for odour in odours],
         mode="markers+text" if len(odours) <= MOST_NAMED else "markers",
-        textposition="top center",
+        textposition=["top center" if each else "bottom center" for each in above],
         marker={"size": 11},
         hoverinfo="text",
         cliponaxis=False,

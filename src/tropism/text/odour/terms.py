@@ -33,7 +33,8 @@ _PUNCTUATION = re.compile(r"[,;:.!?/()\[\]|+\n–—…]|\s-+\s")
 _REWRITES = (
     (re.compile(r"(?i)\b\w+n['’]t\b"), " not "),
     (re.compile(r"(?i)\bnot\s+(unlike|only|just)\b"), " like "),
-    (re.compile(r"(?i)\bfree\s+(of|from)\b|\b(rather\s+than|instead\s+of)\b"), " without "),
+    (re.compile(r"(?i)\b(free\s+(of|from)|(rather|other)\s+than|instead\s+of)\b"), " without "),
+    (re.compile(r"(?i)\b(anything\s+but|except|apart\s+from|far\s+from)\b"), " without "),
     (re.compile(r"(?i)\b(\w+)[- ]free\b"), r", no \1,"),
     (re.compile(r"(?i)\bnon[- ](\w+)"), r", no \1,"),
     (re.compile("&"), " and "),
@@ -148,7 +149,7 @@ class TermReader:
         steps = next((s for each in (word, *bases(word)) if (s := broader_words(each))), [])
         for step, broader in enumerate(steps, 1):
             for each in broader:
-                if each in self._owners:
+                if each in self._owners and each not in FILLER:
                     return self.matches(word, self._owners[each], WORDNET_STEP**step, "wordnet")
         return []
 
@@ -163,37 +164,40 @@ class TermReader:
             text = pattern.sub(replacement, text)
         for phrase in _PUNCTUATION.split(text):
             self._read_phrase(phrase, reading)
-        if not reading.matches and not reading.negated:
-            numerals = any(word.isdigit() for word in words(term))
-            if len(reading.unknown) == 1 or (numerals and not reading.unknown):
-                reading.unknown[:] = [term]
+        if not reading.matches and not reading.negated and len(reading.unknown) < 2:
+            denial = not reading.unknown and NEGATIONS.intersection(words(text))  # "no smell"
+            (reading.negated if denial else reading.unknown)[:] = [term]
         return reading
 
     def _read_phrase(self, phrase: str, reading: Reading) -> None:
         written, spans = words(phrase), word_spans(phrase)
         spoken = list(map(self._mend, written))
         found: list[Match] = []
+        degrees: list[Match] = []
         strange: list[int] = []
         negated = False
         for start, end, concepts in (*self._pieces(spoken), _Piece(len(spoken), 0, ())):
             said = " ".join(written[start:end])
             if not end or (not concepts and said in CONJUNCTIONS):
-                if found:
-                    reading.matches.extend(found)
+                if not found:
+                    guesses = {at: self._through_wordnet(written[at]) for at in strange}
+                    found = [match for each in guesses.values() for match in each]
+                    strange = [at for at in strange if not guesses[at]]
+                if found or not strange:
+                    reading.matches.extend(found or degrees)
                     reading.ignored.extend(written[at] for at in strange)
-                elif strange:
+                else:
                     reading.unknown.append(phrase[spans[strange[0]][0] : spans[strange[-1]][1]])
-                found, strange = [], []
+                found, degrees, strange = [], [], []
                 negated = (negated and said in ALTERNATIVES) or said in NEGATIONS
             elif not concepts and (said in _GRAMMAR or said.isdigit()):
                 negated |= said in NEGATIONS
             elif negated:
                 reading.negated.append(said)
-            elif concepts and written[start:end] == spoken[start:end]:
-                found += self.matches(said, concepts, 1, "label")
-            elif concepts:
-                found += self.matches(said, concepts, SLIP, "spelling")
-            elif guessed := self._through_wordnet(said):
-                found += guessed
-            else:
+            elif not concepts:
                 strange.append(start)
+            elif written[start:end] != spoken[start:end]:
+                found += self.matches(said, concepts, SLIP, "spelling")
+            else:  # "strong" describes a smell by itself, but in "strong lemon" only its degree
+                kind = degrees if self._root(said) in FILLER else found
+                kind += self.matches(said, concepts, 1, "label")

@@ -1,6 +1,5 @@
 """Thesauri and ontologies (OBO, SKOS, MeSH), and the semantic similarity of their concepts."""
 
-from tropism.text.ontology.concept import Concept
-from tropism.text.ontology.ontology import Ontology
+import lazy_loader
 
-__all__ = ["Concept", "Ontology"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,12 @@
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
+from .fusion import Descriptor as Descriptor
+from .fusion import Odour as Odour
+from .fusion import Profiles as Profiles
+from .fusion import profile as profile
+from .panel import Answer as Answer
+from .panel import read_panel as read_panel
+from .report import write_odour_report as write_odour_report
+from .taxonomy import default_taxonomy as default_taxonomy
+from .terms import Match as Match
+from .terms import Reading as Reading

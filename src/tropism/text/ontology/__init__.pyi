@@ -1,0 +1,2 @@
+from .concept import Concept as Concept
+from .ontology import Ontology as Ontology
