@@ -9,6 +9,7 @@ from cyclopts import App, Parameter, validators
 from tropism.cli.conventions import (
     Json,
     Report,
+    Seconds,
     Seed,
     print_facts,
     print_json,
@@ -40,6 +41,7 @@ def check(
     fair: bool = False,
     events: str | None = None,
     max_states: Count = None,
+    seconds: Seconds | None = None,
     traces: Path | None = None,
     report: Report = None,
     json: Json = False,
@@ -76,7 +78,10 @@ def check(
         if isinstance(loaded, machines.Network):
             raise InputError("--events is for SCXML charts; a network lists its own events")
         options["events"] = _names(events)
-    outcome = loaded.check(further, **options)
+    try:
+        outcome, interrupted = loaded.check(further, seconds=seconds, **options), False
+    except machines.Interrupted as stop:
+        outcome, interrupted = stop.best, True
     verdicts = outcome["results"]
     if traces:
         _write_traces(traces, verdicts)
@@ -85,12 +90,16 @@ def check(
     if json:
         print_json(outcome)
     else:
-        extent = "" if outcome["complete"] else " so far; incomplete, so raise --max-states"
+        extent = (
+            "" if outcome["complete"] else " so far; the search is incomplete (see --max-states)"
+        )
         print_text(f"{loaded.name}: {outcome['states']:,} states{extent}")
         print_table(["Rule", "Verdict"], [(k, machines.summary(v)) for k, v in verdicts.items()])
         for rule, verdict in verdicts.items():
             if "trace" in verdict:
                 print_table(machines.TRACE_HEADER, machines.trace_rows(verdict), rule)
+    if interrupted:
+        raise KeyboardInterrupt
     return 0 if outcome["complete"] and all(each["holds"] for each in verdicts.values()) else 1
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from tropism.core.errors import InputError
 from tropism.design.machines.lassos import find_lasso
-from tropism.design.machines.results import BUILT_IN, Outcome, Step, Verdict
+from tropism.design.machines.results import BUILT_IN, Interrupted, Outcome, Step, Verdict
 from tropism.design.machines.rules import Rule
 from tropism.design.machines.space import Space
 
@@ -20,7 +20,10 @@ def decide(space: Space, rules: Mapping[str, Rule]) -> Outcome:
             results[name] = _DECIDERS[rule.kind](space, rule)
         except InputError as error:
             raise InputError(f"properties.{name}: {error}") from None
-    return {"states": len(space.states), "complete": space.complete, "results": results}
+    outcome = Outcome(states=len(space.states), complete=space.complete, results=results)
+    if space.interrupted:
+        raise Interrupted(outcome)
+    return outcome
 
 
 def _unrefuted(space: Space) -> Verdict:

@@ -99,6 +99,7 @@ class _Compiler:
                     raise InputError("is also the name of a state; rename one")
                 slot = self._slot(f"{member.subject.name}.{name}", variable, self._scope(member))
             member.subject.members[name] = member.own[name] = slot.term(len(self.slots))
+            self.shown.append(len(self.slots))
             self.slots.append(slot)
 
     def _declare_shared(self, key: str) -> None:
@@ -162,7 +163,9 @@ class _Compiler:
 
     def _assemble(self, size: int) -> Network:
         assembler = Assembler(self.slots)
-        bases, firsts, rows, labels = [], [], [], []
+        bases, labels = [], []
+        firsts: list[int] = []
+        rows: list[tuple[int, ...]] = []
         writes: list[tuple[int, ...]] = []
         for index, member in enumerate(self.members):
             leaving: list[list[tuple[tuple[int, ...], str]]] = [[] for _ in member.machine.states]

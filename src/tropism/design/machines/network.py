@@ -12,6 +12,7 @@ from tropism.design.machines.results import MAX_STATES, Outcome, Outline, State
 from tropism.design.machines.rules import Rule, Vocabulary
 from tropism.design.machines.runs import Run
 from tropism.design.machines.search import explore
+from tropism.design.machines.space import Budget
 from tropism.design.machines.stepping import Integers, Tables, Work
 
 
@@ -38,12 +39,19 @@ class Network:
         return Run(self, seed)
 
     def check(
-        self, properties: Mapping[str, Any] | None = None, *, max_states: int = MAX_STATES
+        self,
+        properties: Mapping[str, Any] | None = None,
+        *,
+        max_states: int = MAX_STATES,
+        seconds: float | None = None,
     ) -> Outcome:
-        """Decide the built-in rules, the network's properties and these further ones."""
+        """Decide the built-in rules, the network's properties and these further ones.
+
+        A search that `max_states` or `seconds` cuts short leaves undecided what it did not refute.
+        """
         rules = {**self.rules, **self.vocabulary.read(properties)}
         edges = any(rule.kind == "ltl" for rule in rules.values())
-        return decide(explore(self, max_states, edges), rules)
+        return decide(explore(self, Budget(max_states, seconds), edges), rules)
 
     @property
     def events(self) -> Sequence[str]:

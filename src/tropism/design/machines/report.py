@@ -1,10 +1,11 @@
 """Verdicts, traces and machines for people: as rows, and as an HTML page."""
 
+import json
 from collections.abc import Iterator, Sequence
 
 from tropism.core.files import PathLike
 from tropism.design.machines.drawing import draw
-from tropism.design.machines.results import Outcome, Outline, State, Step, Verdict
+from tropism.design.machines.results import Outcome, Outline, State, Step, Trace, Verdict
 
 MOST_ROWS = 500
 """Of one trace, for people; JSON has them all."""
@@ -24,7 +25,7 @@ def summary(verdict: Verdict) -> str:
 
 def _spelt(values: State) -> str:
     return ", ".join(
-        f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+        f"{name}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
         for name, value in values.items()
     )
 
@@ -34,7 +35,7 @@ def _cause(step: Step) -> str:
     return "; ".join(filter(None, parts)) or "tick"
 
 
-def trace_rows(verdict: Verdict) -> list[tuple[str, str, str]]:
+def trace_rows(verdict: Trace | Verdict) -> list[tuple[str, str, str]]:
     """A row for the first state, then one for each step with the values that it changes."""
     trace, steps = verdict["trace"], verdict["steps"]
     rows = [("0", "start", _spelt(trace[0]))]
@@ -42,8 +43,8 @@ def trace_rows(verdict: Verdict) -> list[tuple[str, str, str]]:
         changed = {name: value for name, value in after.items() if before.get(name) != value}
         rows.append((str(at), _cause(step), _spelt(changed)))
     last = _cause(steps[-1]) if len(steps) == len(trace) else ""
-    if "loop" in verdict:
-        rows.append((str(len(trace)), last, f"back to step {verdict['loop']}, for ever"))
+    if (loop := verdict.get("loop")) is not None:
+        rows.append((str(len(trace)), last, f"back to step {loop}, for ever"))
     elif last:
         rows.append((str(len(trace)), last, "this step breaks the rule"))
     if len(rows) > MOST_ROWS:

@@ -21,6 +21,13 @@ class Step(TypedDict, total=False):
     transition: str
 
 
+class Trace(TypedDict):
+    """A way from the first state: `steps[i]` is taken in `trace[i]`."""
+
+    trace: list[State]
+    steps: list[Step]
+
+
 class Verdict(TypedDict):
     """`holds` is None if the search ended too soon to tell.
 
@@ -66,3 +73,11 @@ class StepError(TropismError):
     def __init__(self, message: str, rules: list[str]) -> None:
         super().__init__(message)
         self.rules = rules
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a search. `best` is the outcome for the states found until then."""
+
+    def __init__(self, best: Outcome) -> None:
+        super().__init__()
+        self.best = best

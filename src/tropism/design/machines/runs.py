@@ -30,7 +30,7 @@ class Run:
     def __init__(self, network: "Network", seed: int) -> None:
         self.network, self.steps = network, 0
         self._work = network.work()
-        self._chance = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+        self._chance = np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
         self._events: dict[str | None, int] = {None: 0, "": 0, "tick": 0}
         self._events |= {name: at for at, name in enumerate(network.events, 1)}
         first = network.tables.slots + 1
@@ -93,7 +93,10 @@ class Run:
             if name not in self._inputs:
                 raise InputError(unknown("input", name, self._inputs))
             slot = self.network.slots[self._inputs[name]]
-            whole = isinstance(value, int | float | np.number | np.bool_) and value % 1 == 0
+            whole = (
+                isinstance(value, int | float | np.integer | np.floating | np.bool_)
+                and value % 1 == 0
+            )
             if not whole or not slot.low <= value <= slot.high:
                 span = "true or false" if slot.labels else f"{slot.low} to {slot.high}"
                 raise InputError(f'input "{name}" is {value!r}; expected {span}')

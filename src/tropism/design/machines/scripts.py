@@ -28,7 +28,7 @@ def read_steps(path: PathLike, inputs: "Sequence[Slot]" = ()) -> list[Step]:
             raise InputError(f"{path}: {unknown('column', column, known)}")
     columns = {slot.name: _levels(table, slot) for slot in inputs if table.find(slot.name)}
     events, transitions = (
-        table.texts(key) if key not in names and table.find(key) else [""] * len(table)
+        _names(table, key) if key not in names and table.find(key) else [""] * len(table)
         for key in ("event", "transition")
     )
     steps: list[Step] = [{} for _ in events]
@@ -40,6 +40,11 @@ def read_steps(path: PathLike, inputs: "Sequence[Slot]" = ()) -> list[Step]:
         if levels := {name: each[row] for name, each in columns.items() if each[row] is not None}:
             step["inputs"] = levels
     return steps
+
+
+def _names(table: Table, key: str) -> list[str]:
+    """Without the apostrophe that keeps a name from being a spreadsheet's formula."""
+    return table.column(key).str.replace(r"^'([-=+@])", "$1").to_list()
 
 
 def _levels(table: Table, slot: "Slot") -> list[Any]:

@@ -10,7 +10,7 @@ from tropism.core.errors import InputError
 from tropism.design.machines.results import State, Step
 from tropism.design.machines.runs import ENDLESS as ENDLESS_TICK
 from tropism.design.machines.runs import FAULTS
-from tropism.design.machines.space import Graph, Indices, Space, check_limit
+from tropism.design.machines.space import Budget, Graph, Indices, Space
 from tropism.design.machines.stepping import (
     BROKEN,
     CHOICES,
@@ -142,9 +142,9 @@ def _longer(array: NDArray[Any], length: int) -> NDArray[Any]:
 
 
 class _Search:
-    def __init__(self, network: "Network", max_states: int, edges: bool) -> None:
+    def __init__(self, network: "Network", budget: Budget, edges: bool) -> None:
         self.network, self.tables, self.work = network, network.tables, network.work()
-        self.max_states, words = max_states, self.tables.words
+        self.budget, words = budget, self.tables.words
         first = np.zeros((1, words), np.int64)
         for slot, field in zip(
             network.slots[: self.tables.slots], self.tables.fields, strict=False
@@ -154,7 +154,7 @@ class _Search:
             first,
             np.zeros(1, np.int32),
             np.zeros(4, np.int32),
-            np.array([0, 1, 0, 0, max_states, -1, -1, -1, -1], np.int64),
+            np.array([0, 1, 0, 0, budget.states, -1, -1, -1, -1], np.int64),
             np.zeros((256, words + CHOICES + 1 + len(network.inputs)), np.int64),
             np.zeros(257, np.uint64),
         )
@@ -166,10 +166,10 @@ class _Search:
         """Search, and say whether every state was found."""
         while True:
             status = _search(self.tables, self.work, self.store, self.graph, self.final)
-            if status in (DONE, FULL):
-                return status == DONE
             if status == TOO_LONG:
                 raise InputError(ENDLESS_TICK)
+            if status in (DONE, FULL) or self.budget.overdue:
+                return status == DONE
             self._make_room(status)
 
     def _make_room(self, status: int) -> None:
@@ -187,7 +187,7 @@ class _Search:
             size = 2 * len(targets) + len(store.rows)
             self.graph = Graph(first, _longer(targets, size), _longer(movers, size))
         elif status == NEEDS_STATES:
-            size = min(max(2 * len(store.states), 1024), self.max_states)
+            size = min(max(2 * len(store.states), 1024), self.budget.states)
             if len(first):
                 self.graph = Graph(_longer(first, size + 1), targets, movers)
             self.store = store._replace(
@@ -234,14 +234,10 @@ class _Search:
         return step
 
 
-def explore(network: "Network", max_states: int, edges: bool) -> Space:
+def explore(network: "Network", budget: Budget, edges: bool) -> Space:
     """Find the states, and if asked the `edges`. Ctrl-C or a full memory keeps what was found."""
-    check_limit(max_states)
-    search = _Search(network, max_states, edges)
-    try:
-        complete = search.run()
-    except (KeyboardInterrupt, MemoryError):
-        complete = False
+    search = _Search(network, budget, edges)
+    complete, interrupted = budget.spend(search.run)
     counts, graph, size = search.store.counts, search.graph, network.tables.slots
     deadlock, *faults = counts[FAULT:].tolist()
     broken: dict[str, tuple[int, Step | None]] = {}
@@ -255,6 +251,7 @@ def explore(network: "Network", max_states: int, edges: bool) -> Space:
         states=search.store.states[: counts[FOUND]],
         parents=search.store.parents,
         complete=complete,
+        interrupted=interrupted,
         slots=network.slots[:size],
         fields=network.tables.fields[:size],
         graph=graph,

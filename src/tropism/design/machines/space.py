@@ -1,5 +1,7 @@
 """An explored state space, as the checker sees it."""
 
+import math
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -41,6 +43,7 @@ class Space:
     states: Integers
     parents: Indices
     complete: bool
+    interrupted: bool
     slots: Sequence[Slot]
     fields: Integers
     graph: Graph
@@ -65,10 +68,26 @@ class Space:
         return bits
 
 
-def check_limit(max_states: int) -> None:
-    """Refuse a limit on states that cannot be kept."""
-    if not 1 <= max_states <= MOST_STATES:
-        raise InputError(f"the limit on states is {max_states:,}; expected 1 to {MOST_STATES:,}")
+class Budget:
+    """How far a search may go: so many `states`, and so many seconds from now."""
+
+    def __init__(self, states: int, seconds: float | None) -> None:
+        if not 1 <= states <= MOST_STATES:
+            raise InputError(f"the limit on states is {states:,}; expected 1 to {MOST_STATES:,}")
+        self.states = states
+        self._end = math.inf if seconds is None else time.monotonic() + seconds
+
+    def spend(self, search: Callable[[], bool]) -> tuple[bool, bool]:
+        """Run a search, and say whether it was complete, and whether Ctrl-C ended it."""
+        try:
+            return search(), False
+        except (KeyboardInterrupt, MemoryError) as stop:
+            return False, isinstance(stop, KeyboardInterrupt)
+
+    @property
+    def overdue(self) -> bool:
+        """Whether the time is up."""
+        return time.monotonic() > self._end
 
 
 @kernel(_nrt=False)

@@ -5,7 +5,7 @@ inputs, then constants and partial results. The kernels allocate nothing, so the
 without reference counts.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,8 @@ IDLE, OUT_OF_RANGE, CONFLICT, UNSTABLE, ENDLESS = 1, 2, 4, 8, 16
 BROKEN = OUT_OF_RANGE | CONFLICT | UNSTABLE | ENDLESS
 # Columns of a row of `expand`, after the packed state.
 FIRED, FLAGS, CHOICES = range(3)
+NONE_STAGED = cast(int, np.int64(0))
+"""Numba would compile a kernel once more for a literal 0."""
 
 
 class Tables(NamedTuple):
@@ -253,7 +255,7 @@ def expand(tables: Tables, work: Work, states: Integers, state: int, out: Intege
                 if flags != IDLE:
                     _begin_row(tables, work, states, state, out, rows)
                     if flags == 0:
-                        count, flags = _stage(tables, work, fired, np.int64(0))
+                        count, flags = _stage(tables, work, fired, NONE_STAGED)
                         for each in range(count):
                             _pack(fields, work.staged[each, 0], work.staged[each, 1], out, rows)
                     out[rows, words + FIRED], out[rows, words + FLAGS] = fired, flags
@@ -280,7 +282,7 @@ def _fire_one(tables: Tables, work: Work, wanted: int, chance: NDArray[np.uint64
                 if (chance[0] >> np.uint64(32)) * np.uint64(enabled) >> np.uint64(32) == 0:
                     chosen, flags = fired, broke
     if flags == 0:
-        count, flags = _stage(tables, work, chosen, np.int64(0))
+        count, flags = _stage(tables, work, chosen, NONE_STAGED)
         for at in range(count):
             values[work.staged[at, 0]] = work.staged[at, 1]
     return flags

@@ -18,7 +18,7 @@ ADDRESS = f"#_scxml_{SESSION}"
 Event = dict[str, Any]
 
 _DELAY = re.compile(r"\s*(\d{1,18}\.?\d{0,18}|\.\d{1,18})\s*(ms|s|m|h|d)?\s*")
-_SECONDS = {
+_SECONDS: dict[str | None, Fraction | int] = {
     None: Fraction(1, 1000),
     "ms": Fraction(1, 1000),
     "s": 1,
@@ -37,10 +37,11 @@ def new_event(name: str, kind: str, **fields: Any) -> Event:
 class Actions:
     """The data, the virtual `clock` and the pending events of a session."""
 
-    def __init__(self, name: str | None, is_active: Callable[[str], bool]) -> None:
+    def __init__(self, root: Tag, is_active: Callable[[str], bool]) -> None:
+        name, language = root.attributes.get("name"), root.attributes.get("datamodel")
         processors = {key: {"location": ADDRESS} for key in (PROCESSOR, "scxml")}
         system = {"_event": None, "_name": name, "_sessionid": SESSION, "_ioprocessors": processors}
-        self.data = DataModel(system, is_active)
+        self.data = DataModel(system, is_active, ecmascript=language == "ecmascript")
         self.internal: deque[Event] = deque()
         self.external: deque[Event] = deque()
         self.delayed: list[tuple[Fraction, int, Event]] = []
@@ -56,7 +57,8 @@ class Actions:
     def holds(self, tag: Tag) -> bool:
         """Whether an element's `cond` is true. One without a value is false, and an error."""
         try:
-            return "cond" not in tag.attributes or bool(self.data.value(tag.attributes["cond"]))
+            condition = tag.attributes.get("cond")
+            return condition is None or self.data.is_true(self.data.value(condition))
         except ExecutionError as error:
             self.fail(tag, error)
             return False

@@ -33,13 +33,14 @@ class Chart:
         properties: Mapping[str, Any] | None = None,
         *,
         max_states: int = MAX_CHART_STATES,
+        seconds: float | None = None,
         events: Sequence[str] | None = None,
     ) -> Outcome:
         """Decide the built-in rules and `properties`, with any of `events` coming at any step."""
         from tropism.design.machines.scxml.exploration import check_chart
 
         tried = self.events if events is None else events
-        return check_chart(self.nodes, tried, properties, max_states)
+        return check_chart(self.nodes, tried, properties, max_states, seconds)
 
     @property
     def events(self) -> list[str]:

@@ -12,7 +12,7 @@ from tropism.design.machines.results import Outcome, State, Step, StepError
 from tropism.design.machines.rules import Vocabulary
 from tropism.design.machines.scxml.document import Node
 from tropism.design.machines.scxml.session import Session
-from tropism.design.machines.space import Graph, Space, check_limit
+from tropism.design.machines.space import Budget, Graph, Space
 from tropism.design.machines.terms import MAX_VALUE
 
 
@@ -21,15 +21,15 @@ def check_chart(
     events: Sequence[str],
     properties: Mapping[str, Any] | None,
     max_states: int,
+    seconds: float | None,
 ) -> Outcome:
     """Verdicts on a chart. A step is one event from outside, with all that it sets off."""
-    check_limit(max_states)
+    budget = Budget(max_states, seconds)
     for tag in nodes[0].tag.walk():
         if tag.name == "send" and tag.attributes.keys() & {"delay", "delayexpr"}:
             raise InputError(f"{tag.place}: a chart with a delayed <send> can be run, not checked")
     search = _Search(nodes)
-    complete = search.run(events, max_states)
-    space, vocabulary = search.space(complete)
+    space, vocabulary = search.space(*budget.spend(lambda: search.run(events, budget)))
     return decide(space, vocabulary.read(properties))
 
 
@@ -56,9 +56,11 @@ class _Search:
             self.broken.setdefault(rule, (state, None if name is None else {"event": name}))
         return not rules
 
-    def run(self, events: Sequence[str], max_states: int) -> bool:
+    def run(self, events: Sequence[str], budget: Budget) -> bool:
         session, numbers = self.session, {self.found[0].key(): 0}
         for state, snapshot in enumerate(self.found):
+            if budget.overdue:
+                return False
             session.restore(snapshot)
             fired, resting = session.fired, session.ended or not self.started
             edges: dict[int, str | None] = {}
@@ -68,11 +70,11 @@ class _Search:
                 if self._take(state, name):
                     after = session.snapshot()
                     target = numbers.setdefault(after.key(), len(self.found))
-                    if target == max_states:
+                    if target == budget.states:
                         return False
                     if target == len(self.found):
-                        self.found.append(after)
                         self.parents.append(state)
+                        self.found.append(after)
                     edges.setdefault(target, name)
             if not resting and session.fired == fired:
                 self.broken.setdefault("no_deadlock", (state, None))
@@ -85,10 +87,10 @@ class _Search:
         return self.session.state
 
     def _step(self, source: int, target: int, _mover: int) -> Step | None:
-        name = self.edges[source][target]
+        name = self.edges[source].get(target)
         return None if name is None else {"event": name}
 
-    def space(self, complete: bool) -> tuple[Space, Vocabulary]:
+    def space(self, complete: bool, interrupted: bool) -> tuple[Space, Vocabulary]:
         """Properties read a state's id as a truth, and the data that are always whole numbers."""
         columns: dict[str, list[Any]] = {
             node.id: [node in each.configuration for each in self.found] for node in self.nodes[1:]
@@ -108,6 +110,7 @@ class _Search:
             states=np.ascontiguousarray(np.array(list(columns.values()), np.int64).T),
             parents=np.array(self.parents, np.int32),
             complete=complete,
+            interrupted=interrupted,
             slots=slots,
             fields=matrix([(0, 0, word, 0, -1) for word in range(len(slots))], 5),
             graph=Graph(np.cumsum(counts), targets, np.full_like(targets, -1)),

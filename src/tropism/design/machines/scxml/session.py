@@ -47,9 +47,7 @@ class Session:
         self.ended = False
         self.unheard: list[str] = []
         named = {node.id: node for node in nodes}
-        self.actions = Actions(
-            self.root.tag.attributes.get("name"), lambda id: named.get(id) in self.configuration
-        )
+        self.actions = Actions(self.root.tag, lambda id: named.get(id) in self.configuration)
         self.actions.quiet = quiet
         for node in nodes:
             for data in node.data:

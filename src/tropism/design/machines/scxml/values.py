@@ -4,9 +4,12 @@ Values are never changed in place, so an event or a snapshot can share them.
 """
 
 import ast
+import keyword
+import math
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -16,17 +19,19 @@ from tropism.core.expressions import MAX_LENGTH, Grammar, parse
 MAX_ITEMS = 10_000_000
 """In one string or list."""
 
-_TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[=!]==?|&&|\|\||\w+|\S|\s+""")
+_TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[=!]==?|&&|\|\||\.?\w+|\S|\s+""")
 _SPELLINGS = {
-    "===": "==",
-    "!==": "!=",
+    "===": " is ",
+    "!==": " is not ",
     "&&": " and ",
     "||": " or ",
     "null": "None",
     "undefined": "None",
+    **{f".{word}": f"['{word}']" for word in keyword.kwlist},
     "!": "~",  # binds tightly, as `not` does not
     "typeof": "typeof @",
 }
+_FAILURES = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
 class ExecutionError(Exception):
@@ -48,6 +53,17 @@ def _add(left: Any, right: Any) -> Any:
     return left + right
 
 
+def _is_item(value: Any, whole: Any) -> bool:
+    return isinstance(whole, list) and not isinstance(value, list)
+
+
+def _loosely_equal(left: Any, right: Any) -> bool:
+    if isinstance(left, str) != isinstance(right, str):
+        with suppress(TypeError, ValueError):
+            return float(left) == float(right)
+    return bool(left == right)
+
+
 def _on_numbers(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     def checked(left: Any, right: Any) -> Any:
         result = function(+left, +right)
@@ -65,8 +81,6 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Mod: _on_numbers(operator.mod),
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
-    ast.Not: operator.not_,
-    ast.Invert: operator.not_,
     ast.Eq: operator.eq,
     ast.Is: operator.eq,
     ast.NotEq: operator.ne,
@@ -78,11 +92,31 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.In: lambda item, whole: item in whole,
     ast.NotIn: lambda item, whole: item not in whole,
 }
+_IN_ECMASCRIPT: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Mod: _on_numbers(lambda left, right: abs(left) % abs(right) * (-1 if left < 0 else 1)),
+    ast.Eq: _loosely_equal,
+    ast.NotEq: lambda left, right: not _loosely_equal(left, right),
+}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {"min": min, "max": max, "abs": abs, "len": len}
+_MATH: dict[str, Callable[..., Any]] = {
+    **{name: getattr(math, name) for name in ("floor", "ceil", "trunc", "sqrt")},
+    "min": lambda *values: min(values),
+    "max": lambda *values: max(values),
+    "abs": abs,
+    "round": lambda value: math.floor(value + 0.5),
+}
+_METHODS: dict[str, Callable[..., Any]] = {
+    "concat": lambda whole, more: _add(whole, [more] if _is_item(more, whole) else more),
+    "includes": operator.contains,
+    "indexOf": lambda whole, item: whole.index(item) if item in whole else -1,
+    "slice": lambda whole, start=0, end=None: whole[start:end],
+    "get": dict.get,
+}
 _GRAMMAR = Grammar(
     frozenset(
         {ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.And, ast.Or, ast.MatMult}
-        | {ast.Attribute, ast.Subscript, ast.List, ast.Dict, *_OPERATORS}
+        | {ast.Attribute, ast.Subscript, ast.List, ast.Dict, ast.Call, ast.Not, ast.Invert}
+        | set(_OPERATORS)
     ),
     (int, float, bool, str, type(None)),
     {"In": (1, 1), "abs": (1, 1), "len": (1, 1), "min": (1, MAX_LENGTH), "max": (1, MAX_LENGTH)},
@@ -124,9 +158,20 @@ def _parsed(text: str) -> ast.expr:
 
 
 class DataModel:
-    """A chart's `variables`, beside the `system` ones, which cannot be assigned."""
+    """A chart's `variables`, beside the `system` ones, which cannot be assigned.
 
-    def __init__(self, system: Mapping[str, Any], is_active: Callable[[str], bool]) -> None:
+    With `ecmascript`, the sign of `%`, `==` of text and number, and the truth of `[]` are as there.
+    """
+
+    def __init__(
+        self,
+        system: Mapping[str, Any],
+        is_active: Callable[[str], bool],
+        *,
+        ecmascript: bool = False,
+    ) -> None:
+        self._ecmascript = ecmascript
+        self._operators = _OPERATORS | _IN_ECMASCRIPT if ecmascript else _OPERATORS
         self.variables: dict[str, Any] = {}
         self.system = {"true": True, "false": False, **system}
         self._functions = {**_FUNCTIONS, "In": is_active}
@@ -137,8 +182,12 @@ class DataModel:
             return self._value(_parsed(text))
         except InputError:
             raise
-        except (ArithmeticError, LookupError, TypeError, ValueError, RecursionError) as error:
+        except _FAILURES as error:
             raise ExecutionError(f'"{text}" has no value: {error}') from None
+
+    def is_true(self, value: Any) -> bool:
+        """Whether a value passes as a condition."""
+        return bool(value) or (self._ecmascript and isinstance(value, list | dict))
 
     def declare(self, name: str) -> None:
         """Make a variable, unless there is one."""
@@ -150,7 +199,7 @@ class DataModel:
         """Set a variable, or a part of one."""
         try:
             self._assign(_parsed(location), value)
-        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        except _FAILURES as error:
             raise ExecutionError(f'"{location}" cannot be assigned: {error}') from None
 
     def _assign(self, place: ast.expr, value: Any) -> None:
@@ -183,7 +232,7 @@ class DataModel:
             case ast.Compare(left=left, ops=signs, comparators=others):
                 before = self._value(left)
                 for sign, other in zip(signs, others, strict=True):
-                    if not _OPERATORS[type(sign)](before, before := self._value(other)):
+                    if not self._operators[type(sign)](before, before := self._value(other)):
                         return False
                 return True
             case ast.BinOp(op=ast.MatMult(), left=ast.Name(id="typeof"), right=right):
@@ -191,16 +240,18 @@ class DataModel:
                     return "undefined"
                 return _TYPES.get(type(self._value(right)), "object")
             case ast.BinOp(left=left, op=binary, right=right):
-                return _OPERATORS[type(binary)](self._value(left), self._value(right))
+                return self._operators[type(binary)](self._value(left), self._value(right))
+            case ast.UnaryOp(op=ast.Not() | ast.Invert(), operand=operand):
+                return not self.is_true(self._value(operand))
             case ast.UnaryOp(op=unary, operand=operand):
                 return _OPERATORS[type(unary)](self._value(operand))
             case ast.BoolOp(op=joiner, values=operands):
                 for operand in operands:
-                    if bool(result := self._value(operand)) == isinstance(joiner, ast.Or):
+                    if self.is_true(result := self._value(operand)) == isinstance(joiner, ast.Or):
                         break
                 return result
             case ast.IfExp(test=test, body=body, orelse=otherwise):
-                return self._value(body if self._value(test) else otherwise)
+                return self._value(body if self.is_true(self._value(test)) else otherwise)
             case ast.Attribute() | ast.Subscript():
                 whole, key = self._value(node.value), self._key(node)
                 if isinstance(whole, dict):
@@ -213,4 +264,10 @@ class DataModel:
                 return dict(zip(names, map(self._value, items), strict=True))
             case ast.Call(func=ast.Name(id=name), args=arguments):
                 return self._functions[name](*map(self._value, arguments))
+            case ast.Call(func=ast.Attribute(value=ast.Name(id="Math"), attr=name)) if (
+                name in _MATH
+            ):
+                return _MATH[name](*map(self._value, node.args))
+            case ast.Call(func=ast.Attribute(value=owner, attr=name)) if name in _METHODS:
+                return _METHODS[name](*map(self._value, (owner, *node.args)))
         raise TypeError(f"{ast.unparse(node)} is not allowed")
