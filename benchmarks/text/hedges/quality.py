@@ -7,6 +7,7 @@ from pathlib import Path
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
+from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.measure import data, header, row
@@ -63,7 +64,7 @@ def scopes(abstracts, papers):
     for parser, how, target in ((None, "", 64), ("spacy", ", with spaCy", 70)):
         detector = Detector(model, parser=parser)
         row(f"Exact scope, papers, trained on abstracts{how}", exact(detector, papers), "", target)
-        row("… the four papers not read in development", exact(detector, apart), "", target)
+        row("… the four papers kept out of development", exact(detector, apart), "", target)
     held = set(documents(abstracts)[::5])
     detector = Detector(train([each for each in abstracts if each.document not in held]))
     unseen = [each for each in abstracts if each.document in held]
@@ -80,19 +81,22 @@ def reviews(bioscope, scratch):
 
 def wikipedia():
     examples = read("wikipedia-sentences.tsv.gz")
-    cut = len(examples) * 2 // 3
-    known, held = examples[:cut], examples[cut:]
-    ours = Detector(train(known)).predict(texts(held))
-    peer = make_pipeline(
-        TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
-        LogisticRegression(C=10, class_weight="balanced", solver="liblinear"),
-    ).fit(texts(known), [example.uncertain for example in known])
-    theirs = f"n-gram logistic regression {f1(held, peer.predict(texts(held)))}"
-    row("Sentence F1, the last third of Wikipedia, retrained", f1(held, ours), theirs, 65)
+    ours, theirs = [], []
+    for training, testing in KFold(5).split(examples):
+        known, held = [examples[at] for at in training], texts(examples[at] for at in testing)
+        peer = make_pipeline(
+            TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
+            LogisticRegression(C=10, class_weight="balanced", solver="liblinear"),
+        ).fit(texts(known), [example.uncertain for example in known])
+        ours += list(Detector(train(known)).predict(held))
+        theirs += list(peer.predict(held))
+    peer = f"n-gram logistic regression {f1(examples, theirs)}"
+    row("Sentence F1, Wikipedia, retrained, five folds", f1(examples, ours), peer, 65)
 
 
 def relations():
-    held = list(events.abstracts(FOLDER / "cancer-genetics-events.tar.gz"))[1::2]
+    """The rules were written on the other three quarters of the abstracts."""
+    held = list(events.abstracts(FOLDER / "cancer-genetics-events.tar.gz"))[3::4]
     for parser, how in ((None, ""), ("spacy", ", with spaCy")):
         found, rate, speculated, asserted = events.score(Detector.load(parser=parser), held)
         ours = f"{found:.1f}%, at {rate:.1f} relations in 100 words"

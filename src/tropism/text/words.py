@@ -73,6 +73,11 @@ def words(text: str) -> list[str]:
     return [fold(word).replace(" ", "") for word in _WORD.findall(text)]
 
 
+def word_set(listed: str) -> frozenset[str]:
+    """The entries of a word list that is written with spaces between them."""
+    return frozenset(listed.split())
+
+
 def word_spans(text: str) -> list[Span]:
     """The offsets of each of `words(text)`."""
     return [found.span() for found in _WORD.finditer(text)]

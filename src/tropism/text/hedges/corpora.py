@@ -44,7 +44,7 @@ def _read(path: PathLike) -> Iterator[Example]:
         yield from _archive(path)
     elif files.suffix(path) == ".xml":
         yield from _xml(files.read_xml(path, MAX_BYTES), str(path))
-    elif files.suffix(path) in (".csv", ".xlsx"):
+    elif files.suffix(path) == ".xlsx":
         yield from _labelled_table(path)
     else:
         yield from _labelled_lines(path)
@@ -65,11 +65,16 @@ def _archive(path: PathLike) -> Iterator[Example]:
 
 
 def _labelled_lines(path: PathLike) -> Iterator[Example]:
-    """Text after the label is taken as it stands, unless the whole of it is one quoted cell."""
+    """Lines are not read as a table, in which a sentence's lone quotation mark opens a cell."""
     started = False
     for number, line in enumerate(files.read_text(path, MAX_BYTES).split("\n"), 1):
         if not line.strip(' \t,;"'):
             continue
+        if not started:
+            names = [cell.strip(' "').lower() for cell in re.split("[\t,;|]", line.rstrip())]
+            if {"label", "text"} <= {*names} and names != ["label", "text"]:
+                yield from _labelled_table(path)
+                return
         row = _ROW.match(line)
         label = row[1].lower() if row else ""
         if row and label in _LABELS:
@@ -80,9 +85,7 @@ def _labelled_lines(path: PathLike) -> Iterator[Example]:
                 raise InputError(f"{path}, line {number}: has a label but no text")
             yield Example(text, _LABELS[label], document=f"{path}:{number}")
             started = True
-        elif started or (
-            row and row[2] == "\t" and number > 1 and label != "label" and row[3].strip()
-        ):
+        elif started or (row and row[2] == "\t" and " " in row[3].strip() and label != "label"):
             raise InputError(
                 f'{path}, line {number}: starts with "{line[:30]}"; expected "certain" or '
                 '"uncertain", a tab, and the sentence'

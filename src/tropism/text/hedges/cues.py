@@ -4,6 +4,7 @@ import re
 
 from tropism.text.hedges.lexicon import Candidate
 from tropism.text.hedges.tagging import Tagged, word_class
+from tropism.text.words import word_set
 
 _WINDOW = 12
 _PAD = ["^"] * 3
@@ -11,10 +12,15 @@ _ASKING = re.compile(
     r"test|ask|wonder|check|see|determin|examin|investigat|know|sure|unclear|assess"
 )
 _SAYING = re.compile(r"suggest|indicat|impl[iy]|predict|estimat|infer")
-_VIEW = re.compile(r"[DJ#]*(?:[NO#]|[NJ]+N)(?:[PC]D?[JN#]*N){0,2}(?=(?:\([^()]*\))?[RXHM]*$)")
-_HOLDER = re.compile(r"[DJ#]*[NO#]+(?:'N)?[JN]*|D")
-_EVIDENCE = frozenset(
-    "results data findings observations studies evidence analysis experiments this these".split()
+_VIEW = re.compile(
+    r"[DJ#]*(?:[NO#]|[NJ]+N)(?:\.N{1,2}|[PC]D?[JN#]*N){0,2}\.?(?=(?:\([^()]*\))?[RXHM]*$)"
+)
+_HOLDER = re.compile(
+    r"[DJ#N.'CP]{1,10}[N#]\.?(?=[,(])"  # up to the comma: Dr. Smith of the bank, ...
+    r"|[DJ#]*[NO#]+(?:'N)?[JN]*|D"
+)
+_EVIDENCE = word_set(
+    "results data findings observations studies evidence analysis experiments this these"
 )
 
 

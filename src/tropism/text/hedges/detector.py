@@ -121,6 +121,8 @@ class Detector:
     def _scope(self, sentence: Tagged, found: Candidate) -> Span:
         if found.pattern.kind in ONLY_LISTED:
             return scopes.phrase(sentence, found)
+        if len(sentence.words) > scopes.LONGEST:
+            return scopes.short(sentence, found)
         if found.pattern.kind == "weasel":
             return scopes.clause(sentence, found)
         model, around = self.model, scopes.Surroundings(sentence, found)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tropism.text.hedges.records import Domain
 from tropism.text.hedges.verbs import FORMS, forms
-from tropism.text.words import Span
+from tropism.text.words import Span, word_set
 
 GAPS = {"~": 3, "…": 25}
 
@@ -25,7 +25,10 @@ _SCIENCE = {
         doubtful; questionable; debatable; unsure; not ~ clear|certain; not known; may or may not;
         may , or may not; raise* the|a possibility|hypothesis; raise* the|an ~ possibility;
         cannot be excluded; cannot be ruled out; cannot exclude; cannot rule out;
-        cannot exclude the possibility; cannot rule out the possibility; can not be excluded""",
+        cannot exclude the possibility; cannot rule out the possibility; can not be excluded;
+        can|could not be ruled out; could not be excluded; not exclude|excluded; not rule|ruled out;
+        not exclude the possibility; not rule out the possibility; not ~ obvious|evident|proven;
+        inconclusive; purportedly; ostensibly; suppositional; conjectural""",
     ("epistemic", "often"): """could; would; possible; possibility|possibilities; potential;
         apparent; either … or; unknown; not ~ understood|elucidated|known|established;
         no evidence|proof|guarantee; no clear|direct evidence; look* like|as; indication""",
@@ -38,6 +41,7 @@ _SCIENCE = {
     ("doxastic", "seldom"): "consider*; feel*; anticipate*; proposal",
     ("investigation", "usually"): """whether; whether or not|so|even; can ~ t; wonder*;
         raise* the|a question|questions|issue; raise* questions;
+        raise* the|a|an ~ question; open question|questions;
         remain* to be determined|elucidated|investigated|established|seen|tested|clarified|shown""",
     ("condition", "often"): "if; if not; unless",
 }
@@ -60,15 +64,18 @@ _GENERAL = {
     "condition": "if; unless; provided|providing that",
     "weasel": f"""according to {_SOME}|{_PEOPLE}|unnamed|anonymous|unconfirmed; {_SOME} {_SAY};
         {_SOME} ~ {_PEOPLE} ~ {_SAY}; {_SOME} ~ {_SAY} that; {_PEOPLE} {_SAY};
-        {_SOME}|{_PEOPLE} have|also|still|now|even {_SAY}; it is|was ~ {_SAID}|reported; it has been ~ {_SAID}|reported;
+        {_SOME}|{_PEOPLE} have|also|still|now|even {_SAY}; it is|was ~ {_SAID}|reported;
+        it has been ~ {_SAID}|reported;
         is|are|was|were ~ {_SAID} to; widely|generally|commonly|often regarded|considered|believed;
         allegedly; reportedly; reputedly; purportedly; supposedly; alleged; rumour|rumor has it;
         studies|research|experts show|shows|agree""",
-    "vague": f"""roughly; approximately; several; some; many; various; numerous; few; often; usually;
+    "vague": """roughly; approximately; several; some; many; various; numerous; few; often;
         sometimes; frequently; occasionally; rarely; seldom; generally; typically; normally; mostly;
+        usually; as far as possible; sufficient; sufficiently;
         largely; somewhat; fairly; relatively; nearly; almost; quite; soon; recently; a number of;
         a lot of; lots of; more or less; sort of; to some extent; and so on; etc;
-        as|if|where|when appropriate|needed|necessary|applicable|practicable; adequate; reasonable""",
+        as|if|where|when appropriate|needed|necessary|applicable|practicable;
+        adequate; reasonable""",
     "peacock": """outstanding; clearly; obviously; undoubtedly; certainly; of course; excellent;
         brilliant; legendary; renowned; acclaimed; famous; prestigious; remarkable; extraordinary;
         exceptional; superb; iconic; world-class; state-of-the-art; cutting-edge; groundbreaking;
@@ -76,15 +83,17 @@ _GENERAL = {
 }
 
 # Everyday uses of those words that voice no doubt. They take their tokens, and are not reported.
-_IDIOMS = """think* of|about|back|twice|through|up; thinking|thoughts; a|the|my|his|her|of|any|first|second thought;
-    can't|cannot|cant|n't|not|to believe; believe* in|me|it; can|could hardly|barely|not|n't believe;
+_IDIOMS = """think* of|about|back|twice|through|up; thinking|thoughts;
+    a|the|my|his|her|of|any|first|second thought; can|could hardly|barely|not|n't believe;
+    can't|cannot|cant|n't|not|to believe; believe* in|me|it; can ' t; can n't;
     guess what; to guess; no|a|the|of wonder; wonders; as ~ possible; make* ~ possible;
+    the|these|our|those|whose authors|researchers|scientists|studies|reports|experts|doctors;
     look* like; or not; sooner or later; trash|tin|garbage|soda can"""
 
 _BREAKS = frozenset(";:.!?")
-_NOT_BEFORE_MODAL = frozenset("a the his my your their its our".split())
-_BEFORE_MONTH = frozenset("in of on since until till by from last next early late during".split())
-_AFTER_MAY = frozenset("be have not also well i we you".split())
+_NOT_BEFORE_MODAL = word_set("a the his my your their its our")
+_BEFORE_MONTH = word_set("in of on since until till by from last next early late during")
+_AFTER_MAY = word_set("be have not also well i we you")
 
 
 class Pattern(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 
 from tropism.text.hedges.tagging import FINITE, Tagged
-from tropism.text.words import Span
+from tropism.text.words import Span, word_set
 
 MAX_WORDS = 12
 """Of an argument."""
@@ -22,6 +22,7 @@ _GOVERNING = re.compile(
     r"(?:crease|change|reduction|rise|fall|delay|defect|response|tance|ity|ness|action|effect)s?$"
 )
 _PREPOSITIONS = frozenset(("in", "to", "on", "for", "with", "toward"))
+_ABILITIES = word_set("ability abilities inability capacity potential failure")
 _LISTING = (("as", "well", "as"), ("such", "as"), ("including",))
 _HAS_VERB = re.compile(f"[{FINITE}]")
 
@@ -67,11 +68,15 @@ class Phrases:
             if tuple(self.words[at : at + len(words)]) == words:
                 return at + len(words), True
         if self.words[at : at + 2] == ["but", "not"]:
-            return at + 2, True
+            return at + 2 + (self.words[at + 2] == preposition), True
         if self.tags[at] == "C" and self.words[at] != "but":
             at += 3 if self.words[at + 1] == "/" else 1
             return at + (self.words[at] == preposition), True
         return (at, False) if comma else None
+
+    def _is_name(self, phrase: Span) -> bool:
+        """Whether a phrase after a comma names the one before it: the suppressor gene, p53."""
+        return self.tags[phrase[0] : phrase[1] + 1] == "N."
 
     def objects(self, start: int) -> list[Span]:
         """The noun phrase that opens here, and those listed with it."""
@@ -82,6 +87,8 @@ class Phrases:
             end = self.past_aside(phrase[1])
             if found and re.match(f"R*[{FINITE}]", self.tags[end : end + 3]):
                 break  # the subject of the next clause
+            if len(found) == 1 and not sure and self._is_name(phrase):
+                return [(found[0][0], phrase[1])] if phrase[1] - found[0][0] <= MAX_WORDS else found
             found.append(phrase)
             joined = len(found) if sure else joined
             if not (following := self._next_item(end, preposition)):
@@ -95,7 +102,7 @@ class Phrases:
         if bare not in self.ending:
             return None
         ends, start = [end] * (end - bare == 3) + [bare], self.ending[bare]  # keeps "(PDGF)"
-        while start > 1 and end - start < REACH:
+        while start > 1 and end - start < REACH and self.tags[start] != "O":
             link = start - 1
             if self.tags[link] == "C" and self.words[link] != "but":
                 if not self._is_attached(link):
@@ -103,12 +110,13 @@ class Phrases:
             elif self.tags[link] not in "PTEG" or self.words[link] == "due":
                 break
             link -= self.tags[link] in "PT" and self.tags[link - 1] in "EG"
-            previous = self.before_aside(link)
+            previous = self.before_aside(link - (self.words[link - 1] in ("alone", "such")))
             if previous not in self.ending:
                 start -= self.tags[start - 1] == "G"  # silencing the gene
                 break
             start = self.ending[previous]
             ends.append(previous)
+        start -= start == 1 and self.tags[0] == "G"  # Rising prices
         return start, next((at for at in ends if at - start <= MAX_WORDS), start + MAX_WORDS)
 
     def _is_attached(self, conjunction: int) -> bool:
@@ -142,7 +150,7 @@ class Phrases:
         if end not in self.ending:
             return []
         start = self.ending[end]
-        able = self.words[start - 2] in ("ability", "abilities", "capacity", "potential")
+        able = self.words[start - 2] in _ABILITIES
         if self.words[start - 1] == "of" and start - 1 in self.ending and not able:
             start = self.ending[start - 1]
         if self.words[start] in ("a", "an", "one") and self.tags[start - 1] in "B,":

@@ -10,7 +10,7 @@ from tropism.text.hedges.phrases import MAX_WORDS, REACH, Phrases
 from tropism.text.hedges.records import Hedge, Phrase, Relation, Sentence
 from tropism.text.hedges.tagging import FINITE, Tagged
 from tropism.text.hedges.verbs import FORMS
-from tropism.text.words import Span
+from tropism.text.words import Span, word_set
 
 _VERBS = re.compile(
     r"[RX]{0,4}(?:[MHBb][RX]{0,4}){0,4}(?:[VIEG](?:[RX]*T[RX]*(?:b[RX]*)?[IEb])*|[BbH]X?)"
@@ -19,7 +19,7 @@ _LINK = re.compile(r"R*X?(?:R*J[PT](?:I[PT]?)?|R*[PT]{1,2})?")
 _ROLE = re.compile(
     r"(?:role|effect|influence|impact|function|inhibitor|activator|regulator|mediator|inducer"
     r"|suppressor|repressor|modulator|stimulator|promoter|antagonist|agonist|cause|target|marker"
-    r"|source|member|component|part|product|substrate|ligand|determinant|factor|predictor)s?"
+    r"|source|member|component|part|product|substrate|ligand|determinant|factor|predictor|player|driver)s?"
 )
 _ACTION = re.compile(
     r".*(?:inhibition|activation|induction|regulation|suppression|repression|stimulation"
@@ -27,11 +27,24 @@ _ACTION = re.compile(
 )
 _COMPOUND = re.compile(
     r"(.+)-(induced|mediated|dependent|independent|driven|stimulated|activated|regulated|triggered"
-    r"|initiated|inducible|responsive|evoked|enhanced|promoted|inhibited|controlled|inducing)"
+    r"|initiated|sensitive|inducible|responsive|evoked|enhanced|promoted|inhibited|controlled"
+    r"|inducing)"
 )
 _REPORTING = re.compile(r"think|thought|sa[iy]|believ|kn[eo]w|guess|suppos|claim|suggest|hope")
 _TWO_OBJECTS = re.compile(r"sensiti[sz]|predispos|protect|prevent|convert|expos|target")
-_AUTHORS = frozenset(("we", "i", "results", "data", "findings", "study", "studies"))
+_AUTHORS = word_set("we i results data findings study studies")
+_RESEARCH = re.compile(
+    r"examin|investigat|stud[iy]|show|demonstrat|analy[sz]|evaluat|assess|report|describ|determin"
+    r"|test|us[ei]|perform|compar|observ|f(?:ou|i)nd|identif|explor|discuss|review|present|measur"
+    r"|indicat|reveal|characteri|provid|support|aim"
+)
+_QUALITIES = {
+    *((word, "for") for word in word_set("responsible essential critical crucial necessary")),
+    ("dependent", "on"),
+    ("effects", "on"),
+}
+_CAUSING = re.compile(r"caus|produc|result|lead|led$|followed|accompanied|exhibit|show")
+_CHANGE = re.compile(r"(?:in|de)creases?|rise|fall|delay|loss|changes?")
 _MEANS = frozenset(("by", "through", "via"))
 _DENIALS = frozenset(("not", "never", "no", "neither", "nor", "cannot", "none", "unable"))
 
@@ -75,7 +88,7 @@ class _Reader(Phrases):
     def _agent(self, at: int) -> list[Span]:
         """`_earlier`, unless that is the writer, who is not what a participle is about."""
         found = self._earlier(at)
-        return [] if found and self.words[found[0][1] - 1] in _AUTHORS else found
+        return [] if found and self.words[found[0][1] - 1] in {*_AUTHORS, "there"} else found
 
     def _subjects(self, start: int, form: str) -> list[Span]:
         tags, before = self.tags, self.tags[start - 1]
@@ -97,7 +110,7 @@ class _Reader(Phrases):
         if form in "EG":
             return self.antecedent(start)
         if before == ",":
-            return self._interrupted(start) or self._agent(start) or self.antecedent(start)
+            return self._interrupted(start) or self._agent(start) or self.backward(start - 1)
         found = self.backward(start)
         if found and tags[found[0][0] - 1] in "VEBI":  # the cells that bind X secrete Y
             pronoun = tags.rfind("W", max(0, start - REACH), start)
@@ -108,6 +121,8 @@ class _Reader(Phrases):
         """A subject that is parted from its verb by words between commas."""
         for comma in range(start - 2, max(0, start - REACH), -1):
             found = self.backward(comma) if self.tags[comma] == "," else []
+            if found and self.words[comma + 1 : comma + 3] == ["but", "not"]:
+                return found + self.objects(comma + 3)
             if found and self.tags[found[0][0] - 1] in "$S,;:C":
                 name = self.forward(comma + 1)
                 named = name and self.past_aside(name[1]) == start - 1 and self.tags[name[0]] == "N"
@@ -133,9 +148,9 @@ class _Reader(Phrases):
         light = (
             re.match("play|ha[sdv]|exert|act|serv|function", self.words[head]) or tags[head] in "Bb"
         )
-        if role and light and _ROLE.fullmatch(self.words[role - 1]) and role - start < MAX_WORDS:
-            if self.words[role] in ("of", "in", "on", "for"):
-                head, end = role - 1, role + 1
+        linked = role and light and self.words[role] in ("of", "in", "on", "for")
+        if linked and _ROLE.fullmatch(self.words[role - 1]) and role - start < MAX_WORDS:
+            head, end = role - 1, role + 1
         return head, end + (tags[end - 1 : end + 1] == "PG" and end + 1 in self.starting)
 
     def _objects(self, head: int, end: int) -> list[Span]:
@@ -166,11 +181,27 @@ class _Reader(Phrases):
             if tags[max(0, start - 2) : start] != ",W":
                 self.clauses.append(_Clause(start, form, subjects))
             head, resume = self._reach(*group.span())
-            if self.words[head] == "using" or self.words[start - 1] == "there":
-                continue
+            subjects = [each for each in subjects if self._states_a_fact(each, head, form)]
             relation = start, start + len(tags[start:resume].rstrip("R"))
             for found in self._objects(head, resume):
                 yield from (Triple(each, relation, found, head) for each in subjects)
+            yield from self._changes(subjects, start, head, resume)
+
+    def _changes(self, subjects: list[Span], start: int, head: int, end: int) -> Iterator[Triple]:
+        """`X causes a fall in Y` also relates X to Y."""
+        link = self.starting.get(end, 0)
+        if link and _CAUSING.match(self.words[head]) and self.words[link] in ("in", "of"):
+            noun = self.words[link - 1]
+            if (_ACTION.fullmatch(noun) or _CHANGE.fullmatch(noun)) and link - start < MAX_WORDS:
+                for found in self.objects(link + 1):
+                    yield from (Triple(each, (start, link + 1), found, head) for each in subjects)
+
+    def _states_a_fact(self, subject: Span, head: int, form: str) -> bool:
+        """Not `we examined X`, `there is X`, `using X` or `compared with X`."""
+        noun, verb = self.words[subject[1] - 1], self.words[head]
+        if noun == "there" or verb == "using" or (verb, form) == ("compared", "E"):
+            return False
+        return not (noun in _AUTHORS and noun != "i" and _RESEARCH.match(verb))
 
     def nominal(self) -> Iterator[Triple]:
         """Relations that nouns and adjectives state. Call it after `verbal`."""
@@ -183,6 +214,9 @@ class _Reader(Phrases):
                 subjects = self.antecedent(start - 1) * (tags[start] == "D")  # X, a cause of Y
             elif link == "of" and _ACTION.fullmatch(noun) and opening in _MEANS - {"by"}:
                 subjects, first = self._agent(start), start - 1  # X acts through activation of Y
+            elif (noun, link) in _QUALITIES and end - start > 1:  # a factor responsible for Y
+                subjects, first = self.antecedent(start) * (opening == ","), end - 1
+                subjects = subjects or [(start, end - 1)] * (tags[end - 2] == "N")
             elif link in ("of", "by") and _ACTION.fullmatch(noun) and end - start > 1:
                 if tags[end - 2] in "N#" or _COMPOUND.fullmatch(words[end - 2]):
                     subjects, first = [(start, end - 1)], end - 1  # X activation of Y
@@ -192,22 +226,27 @@ class _Reader(Phrases):
                 for found in self.objects(end + 1):
                     yield Triple(subject, (first, end + 1), found, end - 1)
             for at in range(start + 1, end - 1):  # drug induced damage
-                if tags[at - 1 : at + 1] == "NJ" and FORMS.get(words[at], ("",))[0] == "ed":
+                joined = tags[at - 1 : at + 1] == "NJ" or tags[at - 2 : at + 1] == ")'J"
+                if joined and FORMS.get(words[at], ("",))[0] == "ed":
                     last = max(end, (self.forward(start) or (0, 0))[1])
-                    yield Triple((start, at), (at, at + 1), (at + 1, last), at)
+                    subject = start, at - (tags[at - 1] == "'")
+                    yield Triple(subject, (at, at + 1), (at + 1, last), at)
 
 
 def _is_negated(words: list[str], triple: Triple) -> bool:
+    """By its verb, by `no` or `neither` in an argument, or by `not` before one."""
     verb = words[slice(*triple.relation)]
-    if "only" in verb or verb[0].startswith("fail"):
-        return "only" not in verb and "to" in verb
+    if "only" in verb:
+        return False
     edges = [words[triple.subject[0]], words[triple.object[0]]]
-    leads = [words[part[0] - 1] for part in (triple.subject, triple.relation, triple.object)]
-    return (
-        any(word in _DENIALS or word.endswith("n't") for word in verb + edges)
-        or any(word in ("not", "neither", "nor") for word in leads)
-        or leads[1] == "without"
-    )
+    denials = sum(word in _DENIALS or word.endswith("n't") for word in verb)
+    denials += "to" in verb and any(word.startswith("fail") for word in verb)
+    start = triple.object[0]
+    start -= start > triple.relation[1] and words[start - 1] == verb[-1]  # but not by Y
+    leads = [words[at - 1] for at in (triple.subject[0], triple.relation[0], start) if at]
+    excluded = not {"not", "neither", "nor"}.isdisjoint(leads) and "not" not in verb
+    failed = words[max(0, triple.relation[0] - 1)] == "without"
+    return denials == 1 or excluded or failed or not _DENIALS.isdisjoint(edges)
 
 
 def _compounds(tagged: Tagged, phrases: Phrases) -> Iterator[Triple]:

@@ -9,10 +9,13 @@ from collections.abc import Iterator
 from tropism.text.hedges.lexicon import Candidate
 from tropism.text.hedges.linear import Weights, probability
 from tropism.text.hedges.tagging import FINITE, Tagged, Tree
-from tropism.text.words import Span
+from tropism.text.words import Span, word_set
 
 REACH = 100
 """Tokens that a scope may take in on either side of its cue."""
+
+LONGEST = 400
+"""Tokens. A longer run is no sentence that the model knows, and gets `short` scopes."""
 
 Boundaries = Iterator[tuple[int, list[str]]]
 
@@ -27,8 +30,10 @@ _CHUNKS = (
     (re.compile(r"(?<=N)(?:PN)+"), ""),
 )
 _SHORT_CHUNKS = re.compile(r"[^VBHMSW,;:CG]")
-_ADDING = frozenset(
-    "but whereas while although though because since thus thereby therefore hence as".split()
+_INSIDE_PHRASE = re.compile(r"[DJ#][NJ]|[DPT][DNJ#O]|[MT][IbR]|[BbH]E|NN")
+_SHORT = re.compile(r"[^,;:.CS()]{0,20}")
+_ADDING = word_set(
+    "but whereas while although though because since thus thereby therefore hence as"
 )
 
 
@@ -64,6 +69,11 @@ class Surroundings:
         dummy = "it" in self.words[max(0, self.start - 5) : self.start]
         if word in ("or", "and", "either", "whether", "if"):
             return "or" if word == "and" else word
+        if (
+            self.words[self.end - 1] in ("excluded", "out")
+            and "be" in self.words[self.start : self.end]
+        ):
+            return "modal passive"
         if own == "M":
             return "modal passive" if re.match("b[EJ]" if dummy else "bE", after) else "modal"
         if "that" in self.words[self.end - 1 : self.end + 1] or (dummy and after[0] == "S"):
@@ -98,6 +108,8 @@ class Surroundings:
             if depth or (at < cue and tags[at] in ",;:"):
                 continue
             word, edge, crossed = words[at - 1], tags[at - 1 : at + 1], tags[at:cue]
+            if at < cue - 1 and edge in ("DN", "DJ", "JN", "JJ"):
+                continue
             if at == cue:
                 own = [f"cue {each}" for each in ("", edge, word, after, words[self.end])]
                 own += [f"cue {edge[0]}{after}", f"cue {words[self.end]} {words[self.end + 1]}"]
@@ -119,13 +131,14 @@ class Surroundings:
                 f"far {min(cue - at, 4)}",
                 *self._parsed(at, True),
             ]
+            frame = _SHORT_CHUNKS.sub("", outside)[-2:], _SHORT_CHUNKS.sub("", inside)[:2]
             alone = [
                 f"first {words[at]}",
                 f"pair {word} {edge[1]}",
                 f"three {tags[max(0, at - 2) : at + 1]}",
                 f"outer {outside[-4:]}",
                 f"opening {outside[:2]} {edge[0]}",
-                f"frame {_SHORT_CHUNKS.sub('', outside)[-2:]} {_SHORT_CHUNKS.sub('', inside)[:2]} {edge[0]}",
+                f"frame {frame[0]} {frame[1]} {edge[0]}",
             ]
             yield self.places[at - 1], self._tied(alone, shared, [f"before {edge[0]}"])
 
@@ -142,6 +155,8 @@ class Surroundings:
             if depth or tags[at - 1] in ",;:":
                 continue
             word, edge = words[at], tags[at - 1 : at + 1]
+            if _INSIDE_PHRASE.match(edge):
+                continue
             inside, outside = _chunks(tags[cue:at]), _chunks(tags[at : at + 30])
             verbs, rest = min(_verbs(inside), 2), _SHORT_CHUNKS.sub("", outside[1:])
             pair = f"{word} {words[at + 1]}" if edge[1] in ",C;" else word
@@ -168,7 +183,8 @@ class Surroundings:
                 f"adding {edge[1]} {not _ADDING.isdisjoint(words[at : at + 3])}",
             ]
             yield self.places[at - 2] + 1, self._tied(alone, shared, [f"next {edge[1]}"])
-            if self._is_wall(at):
+            resumed = setting == "aside False" and edge[1] == "," and outside[1:2] in FINITE
+            if resumed or self._is_wall(at):  # X, which may bind Y, blocks Z
                 return
 
     def _is_wall(self, at: int) -> bool:
@@ -178,7 +194,7 @@ class Surroundings:
             return self.tags[at] == ";"
         after = self.tags[at + comma + 1 : at + comma + 12]
         if self.role in ("that", "whether"):  # a reported clause may hold a contrast of its own
-            return comma and bool(re.match("R*O|R*D[JN]*[VBHM]", after))
+            return comma and bool(re.match("R*O|R*[DJN#]+R?[VBHM]", after))
         return bool(re.match("R*(?:O|[DJN#]*[VBHM])", after))
 
     def _setting(self) -> str:
@@ -207,7 +223,8 @@ class Surroundings:
             level = next((n for n, node in enumerate(line) if node in mine), None)
             if level is None:
                 return "apart"
-            return f"{min(mine.index(line[level]), 3)} {tree.labels[line[level - 1]] if level else 'head'}"
+            label = tree.labels[line[level - 1]] if level else "head"
+            return f"{min(mine.index(line[level]), 3)} {label}"
 
         shared = {node for node in inside if node not in mine}.intersection(outside)
         if shared:
@@ -241,9 +258,7 @@ def _kept(sentence: Tagged, found: Candidate) -> list[int]:
             apart = at < found.start or first >= found.end
             if apart and _CITATION.match(" ".join(words[first : at + 1])):
                 dropped.update(range(first, at + 1))
-    while end > found.end and (
-        tags[end - 1] == "." or "." in tags[end - 2 : end - 1] + "" and tags[end - 1] == "'"
-    ):
+    while end > found.end and tags.endswith((".", ".'"), 0, end):
         end -= 1
     if end > found.end + 1 and words[end - 1].isdigit() and len(words[end - 1]) != 4:
         plural = tags[end - 2] == "N" and re.search("[^siu]s$", words[end - 2])
@@ -262,6 +277,12 @@ def first_stop(weights: Weights, boundaries: Boundaries) -> int:
         if going < best_chance:
             return best
     return place
+
+
+def short(sentence: Tagged, found: Candidate) -> Span:
+    """The tokens from a cue to the next mark or conjunction."""
+    rest = _SHORT.match(sentence.tags, found.end)
+    return found.start, rest.end() if rest else found.end
 
 
 def clause(sentence: Tagged, found: Candidate) -> Span:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from tropism.core.errors import InputError
 from tropism.core.files import PathLike, encoding_of, reading
+from tropism.text.words import word_set
 
 MAX_SENTENCE = 4_000_000
 """Characters. A sentence is held whole, with its tokens."""
@@ -19,26 +20,26 @@ _END = re.compile(
 )
 _LAST_WORD = re.compile(r"[\w.'’/°-]*\Z")
 _NEXT_WORD = re.compile(r"\s+[\"'“‘(\[]*(\w{0,20})(\.?)")
-_NEVER_LAST = frozenset(
-    "e.g i.e eg ie cf vs viz approx dr mr mrs prof st mt rev gen sen gov capt lt sgt".split()
+_NEVER_LAST = word_set(
+    "e.g i.e eg ie cf vs viz approx dr mr mrs prof st mt rev gen sen gov capt lt sgt"
 )
-_BEFORE_NUMBER = frozenset(
+_BEFORE_NUMBER = word_set(
     """fig figs eq eqs eqn ref refs no nos vol p pp ch chap sec sect tab suppl ca c art para ver
-    jan feb mar apr jun jul aug sep sept oct nov dec al min max""".split()
+    jan feb mar apr jun jul aug sep sept oct nov dec al min max"""
 )
-_SOMETIMES_LAST = frozenset(
-    "al etc inc ltd co corp jr sr sp spp subsp var resp dept univ fig figs suppl eq".split()
+_SOMETIMES_LAST = word_set(
+    "al etc inc ltd co corp jr sr sp spp subsp var resp dept univ fig figs suppl eq"
 )
-_OPENERS = frozenset(
+_OPENERS = word_set(
     """A An The This That These Those It Its We Our They Their He She His Her I You There Here In
     On At As By For To With From If When While However Thus Therefore Moreover Furthermore But And
     Although Because Since After Both All Some Many No Such Each Perhaps Maybe Then Taken Together
-    Finally Also Yet One""".split()
+    Finally Also Yet One"""
 )
 _INITIALS = re.compile(r"(?:[^\W\d_]{1,2}\.)*[^\W\d_]")
-_LABELLED = frozenset(
+_LABELLED = word_set(
     """vitamin protein type group class factor kinase cyclin hepatitis kappa figure table appendix
-    annex section plan option phase site""".split()
+    annex section plan option phase site"""
 )
 
 

@@ -14,18 +14,20 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from tropism.text.hedges.verbs import FORMS
-from tropism.text.words import Span, token_spans
+from tropism.text.words import Span, token_spans, word_set
 
 FINITE = "VBHM"
 
 _CLOSED = {
     "D": """a an the this these those each every some any all both either neither no its their our
         his her my your another such several many few""",
-    "O": "i we you he she it they there them us me him itself themselves none nothing",
+    "O": """i we you he she it they there them us me him itself themselves none nothing nobody
+        someone everyone something everything i'd we'd you'd he'd she'd they'd i'll we'll you'll
+        it'll they'll i've we've you've they've i'm we're you're they're it's""",
     "P": """of in on at by for with from into onto through throughout via during between among
         against within without upon under over after before across toward towards about as than
         like unlike despite per around along above below beyond behind near including following
-        versus except besides regarding due""",
+        out versus except besides regarding due""",
     "T": "to",
     "C": "and or but nor",
     "S": """that whether if because although though while whilst whereas since unless until when
@@ -39,10 +41,13 @@ _CLOSED = {
     "X": "not never n't",
     "R": """also thus therefore however hence thereby then still even only often always sometimes
         perhaps maybe very more most less further furthermore moreover here now yet already well
-        rather just again together instead alone too longer almost quite indeed nevertheless first""",
+        rather just again together instead alone too longer almost quite indeed nevertheless first
+        yesterday today tomorrow""",
     "J": """likely unlikely early able unable necessary important sufficient responsible other
-        difficult rapid same new novel high low large small major clear unclear unknown different similar""",
-    "N": "anomaly supply italy july ally fly bed seed thing string spring king",
+        difficult rapid same new novel high low large small major clear unclear unknown
+        different similar""",
+    "N": """anomaly italy july ally fly bed seed thing string spring king pyruvate carbonate
+        chocolate conjugate conjugates""",
     "#": "one two three four five six seven eight nine ten hundred",
     "(": "( [ {",
     ")": ") ] }",
@@ -54,14 +59,24 @@ _CLOSED = {
 _TAG_OF = {word: tag for tag, listed in _CLOSED.items() for word in listed.split()}
 _ADJECTIVE = re.compile(r".{3}(?:ous|ive|[ai]ble|ic|ical|nal|ral|ial|ual|tal|lar|ful|less|dent)$")
 _VERB_ENDING = re.compile(r"(?:izes?|ify|ifies|(?:[lvngci]|er)ates?)$")
-_USUALLY_NOUNS = frozenset(
+_USUALLY_NOUNS = word_set(
     """binding signaling signalling processing screening staining testing setting finding building
-    learning training splicing sequencing coding heating cooling smoking warming loading""".split()
+    learning training splicing sequencing coding heating cooling smoking warming loading
+    remodeling remodelling imaging aging ageing trafficking folding clotting bleeding feeding
+    spreading sprouting"""
 )
 _OPEN = {"base": "v", "s": "s", "ed": "d", "past": "V", "participle": "E", "ing": "g"}
-_DO = frozenset("do does did don't doesn't didn't".split())
+_DO = word_set("do does did don't doesn't didn't")
 _ARTICLES = frozenset(("a", "an", "the", "its", "their"))
 _SURE_VERBS = frozenset((("leads", "to"), ("lead", "to"), ("results", "in"), ("plays", "a")))
+_PLURALS = word_set("data people children men women mice bacteria fungi larvae police cattle")
+_NOUN_ENDING = re.compile(
+    r"(?:ion|ment|[ae]nce|it(?:y|ie)|ness|ism|[eo]r|ase|sis|ing|in|cell|gene)s?$"
+)
+_VERBLESS = re.compile(rf"(?:^|(?<=[S;]))[^{FINITE}SW;:]{{3,40}}(?=[;.])")
+_VERB_SLOT = re.compile("(?<=N)R?[NJE](?=[DNJO#])")
+_NAME = re.compile(r"[a-z]\s+(A|May(?!\s+[A-Z]))(?![\w'’-])")
+_ADVERBS_AFTER_IN = word_set("turn situ part fact")
 _LOOKAHEAD = 25
 
 
@@ -99,7 +114,7 @@ def _verb_follows(classes: str, position: int) -> bool:
 
 def _present(kind: str, before: str, plural: bool, after: str, has_verb: bool) -> bool:
     """Whether a base or -s form is a finite verb."""
-    if before in "DPT#(" and not (before == "#" and kind in "vs"):
+    if before in "DPT#(" and not (before == "#" and (kind in "vs" or after == "D")):
         return False
     if kind in "vs":
         return before != "J" or after in "DS" or (kind == "s" and not has_verb)
@@ -134,15 +149,25 @@ def _past(before: str, after: str, by: bool, has_verb: bool, verb_follows: bool)
     return "V"
 
 
+def _classes(words: list[str]) -> str:
+    """Each word's class and a final stop, with `in turn` and its kin as adverbs."""
+    classes = list(map(word_class, words))
+    for at in range(1, len(words)):
+        if words[at] in _ADVERBS_AFTER_IN and words[at - 1] == "in":
+            classes[at - 1 : at + 1] = "RR"
+    return "".join(classes) + "."
+
+
 def tag(words: list[str]) -> str:
     """The tags of a sentence's lower-case tokens.
 
     >>> tag("these results suggest that it may be bound by calcium .".split())
     'DNVSOMbEPN.'
     """
-    classes = "".join(map(word_class, words)) + "."
+    classes = _classes(words)
     tags = []
     before, previous, verb, has_verb = "^", "", "", False
+    fronted = classes[0] == "S"
     for position, word in enumerate(words):
         kind, after = classes[position], classes[position + 1]
         following = words[position + 1] if position + 1 < len(words) else ""
@@ -153,13 +178,14 @@ def tag(words: list[str]) -> str:
         elif kind in "vn" and before in "C," and verb == "I" and (kind == "v" or after in "DNJ"):
             kind = "I"
         elif kind in "vnsz":
-            plural = previous.endswith("s") and not previous.endswith(("ss", "is", "us"))
             subject = "O" if previous in ("that", "this") and kind in "sz" else before
-            finite = _present(kind, subject, plural or previous == "data", after, has_verb)
+            finite = _present(kind, subject, _is_plural(previous), after, has_verb)
             if finite and kind in "nz" and after not in "DO" and subject != "O":
                 finite = not _verb_follows(classes, position)
             finite = finite or (before in "N)R" and (word, following) in _SURE_VERBS)
             kind = "V" if finite and (following != "of" or word.startswith("consist")) else "N"
+        elif kind == "d" and words[position - 2 : position] == [")", "-"]:
+            kind = "J"  # virus (EBV)-induced
         elif kind == "d":
             follows = _verb_follows(classes, position)
             subject = "O" if previous == "that" and after in "DP" else before
@@ -168,14 +194,19 @@ def tag(words: list[str]) -> str:
                 kind = "E"
         elif kind == "g":
             noun = word in _USUALLY_NOUNS and after != "D" and before not in "Bb"
-            noun = noun or (before in "NJD" and after in "VBHMsz.,")
-            kind = "N" if noun or following == "of" else "J" if before in "DJ" else "G"
+            noun = noun or (before in "NJD" and after in "VBHMsz.,C")
+            adjective = before in "DJ" or (word, following) == ("transforming", "growth")
+            kind = "N" if noun or following == "of" else "J" if adjective else "G"
         elif kind == "N" and after == "D" and before in "NOW" and not has_verb and word[-1] == "s":
             kind = "V" if following in _ARTICLES else kind  # a verb that the lists lack
         elif kind == "H" and before in "MT":
             kind = "b" if after in "bdE" else "I"
         elif kind in "NJ" and before == "M" and after not in "v.":
             kind = "I"
+        elif kind == "J" and before in "^DS" and after in "VBHMsX.;" and word not in _TAG_OF:
+            kind = "N"  # garlic, the cellar
+        elif word == "i" and before == "N" and after in "NJP#'().,C":
+            kind = "N"  # type I
         elif word == "both" and after in "DPRVTd" and before != "^":
             kind = "R"
         elif word == "that" and (before in "P^" or following == "of"):
@@ -188,9 +219,27 @@ def tag(words: list[str]) -> str:
         if kind in "VIEG":
             verb = kind
         has_verb = kind in FINITE or (has_verb and kind not in "SW;:")
+        if word == "," and fronted and has_verb and after in "DO":
+            has_verb = fronted = False  # the main clause opens
         if kind not in "RX'":
             before, previous = kind, word
-    return "".join(tags)
+    return _with_missing_verbs(words, "".join(tags))
+
+
+def _is_plural(word: str) -> bool:
+    return word in _PLURALS or (word.endswith("s") and not word.endswith(("ss", "is", "us", "'s")))
+
+
+def _with_missing_verbs(words: list[str], tags: str) -> str:
+    """A clause must have a verb: where none was found, take the word that agrees with a subject."""
+    for clause in _VERBLESS.finditer(tags):
+        for found in _VERB_SLOT.finditer(tags, *clause.span()):
+            at = found.end() - 1
+            word, subject = words[at], words[found.start() - 1]
+            agrees = word.endswith("ed") or _is_plural(word) != _is_plural(subject)
+            if agrees and word.isalpha() and len(word) > 3 and not _NOUN_ENDING.search(word):
+                return tags[:at] + "V" + tags[at + 1 :]
+    return tags
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,7 +266,10 @@ class Tagged:
         """Tokenise and tag a sentence."""
         spans = token_spans(text)
         words = lowered([text[start:end] for start, end in spans])
-        return cls(text, words, spans, tag(words))
+        # Vitamin A has no article and Theresa May no modal: tag a word that no list has instead.
+        names = {found.start(1) for found in _NAME.finditer(text)}
+        named = ["α" if span[0] in names else word for word, span in zip(words, spans, strict=True)]
+        return cls(text, words, spans, tag(named))
 
     def span(self, start: int, end: int, offset: int = 0) -> Span:
         """The characters of tokens `start` to `end`."""

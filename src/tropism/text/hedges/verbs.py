@@ -1,61 +1,97 @@
 """Common English verbs and their forms."""
 
+from tropism.text.words import word_set
+
 _VERBS_ONLY = """
-abolish abrogate absorb accelerate accept accompany accumulate achieve acquire activate adapt add
-adhere adjust administer adopt affect agree allow alleviate alter ameliorate amplify analyse analyze
-antagonize appear apply argue arise ask assemble assess assign assist associate assume attach
-attenuate attract attribute augment avoid become begin behave believe belong bind break bring build
-buy calculate carry catalyse catalyze characterize choose clarify cleave coincide combine come
-compare compensate compete comprise compute conclude confer confirm connect consider consist
-constitute consume contain continue contribute convert cooperate correlate correspond counteract
-create cure define degrade delete deliver demonstrate deny depend deplete deregulate derive describe
-destabilize destroy detect determine develop die differ differentiate diminish disappear discover
-discuss disrupt dissolve distinguish disturb divide down-regulate downregulate draw drive eat elevate
-elicit eliminate elucidate emerge emit employ enable encode encourage engage enhance enjoy ensure
-enter eradicate erode establish evaluate evoke evolve exacerbate examine exceed exclude exert exhibit
-exist expand expect explain explore expose express extend facilitate fail feel find follow forget
-generate get give go govern grow happen harbor hate hear hinder hold hypothesise hypothesize identify
-illustrate imagine impair impede implicate imply impose improve inactivate include incorporate
-indicate induce infect infer inform inhibit initiate inject interact interfere introduce invade
-investigate involve keep kill know learn leave let localize locate lose maintain make manage mediate
-meet migrate mimic minimize mitigate modify modulate necessitate neutralize notify observe obtain
-occupy occur offer operate oppose originate outperform overcome overexpress participate pay perform
-permit persist phosphorylate pollute possess postulate potentiate precede preclude predict
-predispose prefer prepare preserve presume prevent proceed produce proliferate prolong promote
-propose protect prove provide provoke put raise reach react read receive recognise recognize
-recommend recover recruit reduce refer reflect regulate reject relate relieve rely remain remember
-remove render replace replicate represent repress require resemble reside resist resolve respond
-restore restrict retain reveal reverse say secrete see seek seem select sell send sensitize serve
-specify speculate stabilize stimulate strengthen submit suffer suggest suppose suppress surround
-survive sustain synergize synthesize take teach tell tend think threaten transactivate transcribe
-transduce transfect transform translocate transmit treat try undergo underlie understand up-regulate
-upregulate use utilize vary verify want warn collaborate perturb retard halt hamper lessen obstruct thwart weaken win wonder worsen write
+abandon abolish abrogate absorb accelerate accept accompany accumulate accuse acetylate achieve
+acquire activate adapt add adhere adjust administer admire admit adopt advise affect afford
+aggravate agree alkylate alleviate allow alter ameliorate amplify analyse analyze anger announce
+annoy antagonize anticipate appear apply appoint appreciate approve argue arise ask assemble assert
+assess assign assist associate assume assure attach attain attend attenuate attract attribute
+augment authorize avoid await awaken become begin behave believe belong betray bind borrow break
+bring build buy calculate calibrate carry catalyse catalyze celebrate characterize choose clarify
+cleave clog coincide collaborate collect combine come commit communicate compare compensate compete
+compress comprise compromise compute conceal conclude confer configure confine confirm confuse
+connect conserve consider consist constitute constrain constrict consume contain contaminate
+continue contradict contribute convert convey convince cooperate correlate correspond corrode
+corrupt counteract create criticise criticize cure dampen deactivate decide declare decompose deepen
+defend define deflect deform degrade delete deliver demethylate demolish demonstrate denature deny
+depend dephosphorylate deplete deploy depress deprive deregulate derive describe desensitize deserve
+destabilize destroy detect deter deteriorate determine develop devour dictate die differ
+differentiate dilate dilute diminish disagree disappear disappoint discard disclose discourage
+discover discuss dislike dismiss disperse displace disrupt dissipate dissolve distinguish distort
+distribute disturb divert divide dominate down-regulate downregulate draw drive earn eat elect
+elevate elicit eliminate elucidate emerge emit employ empower enable enact enclose encode encourage
+endanger endorse endure enforce engage enhance enjoy enlarge enrich ensure entail enter equip
+eradicate erase erode establish evade evaluate evaporate evoke evolve exacerbate exaggerate examine
+exceed excite exclude excrete execute exert exhibit exist expand expect expel explain explode
+explore expose express extend extinguish facilitate fail feel find follow forbid forget forgive
+foster frighten fulfil fulfill generate get give go govern grow halt hamper happen harbor harden
+hasten hate heal hear heighten hide hinder hire hold hydrolyse hydrolyze hypothesise hypothesize
+identify ignite ignore illustrate imagine immortalize impair impede implement implicate imply impose
+impress improve inactivate include incorporate incur indicate induce infect infer inflame inflate
+inflict inform ingest inherit inhibit initiate inject injure insist inspect inspire install instruct
+insulate intend intensify interact interfere interpret interrupt introduce invade invent invest
+investigate invite invoke involve irritate jeopardize join justify keep kill know learn leave lend
+lengthen lessen let listen localize locate loosen lose lyse maintain make manage maximize mediate
+meet metabolize methylate migrate mimic minimize mislead mitigate mobilize modify modulate motivate
+multiply necessitate negate neutralize notify nourish nullify obey obscure observe obstruct obtain
+occupy occur offer omit operate oppose organise organize originate outperform outweigh overcome
+overexpress overheat overlook override overwhelm owe oxidise oxidize paralyse paralyze participate
+pay penetrate perceive perform permit persist persuade perturb phosphorylate please pollinate
+pollute possess postpone postulate potentiate pour precede precipitate preclude predict predispose
+prefer prepare prescribe preserve presume prevent proceed produce prohibit proliferate prolong
+promote propagate propel propose prosecute protect prove provide provoke publish punish purify
+pursue put quench raise reach react reactivate read realise realize reassure rebuild receive
+recognise recognize recommend reconstitute recover recruit redirect reduce refer refine reflect
+refuse regain regenerate regulate reinforce reject relate relax relieve rely remain remember remove
+render renew repel replace replicate represent repress reproduce require resemble reside resign
+resist resolve respond restore restrict resume retain retard retrieve reveal reverse revive revoke
+ruin satisfy say secrete see seek seem select sell send sensitize sequester serve settle shorten
+shrink simplify soften solve soothe speak specify speculate spend spoil stabilise stabilize starve
+steal stifle stimulate strengthen submit subvert succeed suffer suggest summon supervise suppose
+suppress surpass surround survive suspend sustain synergize synthesize take teach tell tend think
+threaten thwart tighten tolerate transactivate transcribe transduce transfect transform translate
+translocate transmit treat try ubiquitinate uncover undergo underlie undermine understand unite
+unlock up-regulate upregulate urge use utilise utilize validate vary verify violate want warn weaken
+weigh widen win withdraw withstand wonder worsen write
 """
 _ALSO_NOUNS = """
-account act address aim arrest attack benefit block boost call cause change check claim close
-control cost cover crack cut damage decline decrease delay disable display double doubt drop end
-estimate fall favor favour feed fit flood flow force form function fuel guess harm heat help highlight
-hit hope impact increase influence lack lead lift like limit link load look love lower mark mask match
-mean measure move need note open overlap pass play point power present process prompt pump record
-release repair report rescue rest result return rise rule run save set share shift show signal
-silence slow speed spread start state stay stop store study supply support suspect switch target test
-transfer transport trigger turn work yield
+account act address aim alert answer arrest attack ban bend benefit bite blame block blow boil boost
+burn call capture catch cause change charge chase check claim clean close collapse control cool copy
+cost cover crack crash crush cut damage decline decrease defeat delay demand disable display double
+doubt drain drop dry ease end escape estimate exploit fall favor favour fear feed fight fill fire
+fit fix flood flow force form fracture freeze fuel function fund gain grant guarantee guess guide
+handle harm heat help highlight hit hope hurt impact increase influence lack launch lead leak lift
+like limit link load log look love lower mark mask match mean measure melt miss mix monitor move
+need note offset open overlap pack pass play point poison power praise present press print process
+promise prompt pull pump purchase push recall record release rent repair report request rescue rest
+result return rise rule run rupture save scare seal set share shield shift show shut signal silence
+slash slow spark speed spread spur start state stay stop store stretch strike study supply support
+suspect switch tackle target test touch track transfer transport trap trigger trust turn update
+upgrade visit warm wash waste watch wear work wreck yield
 """
 _IRREGULAR = """
-arise:arose:arisen become:became:become begin:began:begun bind:bound:bound break:broke:broken
-bring:brought:brought build:built:built buy:bought:bought choose:chose:chosen come:came:come
-draw:drew:drawn drive:drove:driven eat:ate:eaten fall:fell:fallen feed:fed:fed feel:felt:felt
-find:found:found forget:forgot:forgotten get:got:got give:gave:given go:went:gone grow:grew:grown
-hear:heard:heard hold:held:held keep:kept:kept know:knew:known lead:led:led lose:lost:lost
-make:made:made mean:meant:meant meet:met:met overcome:overcame:overcome pay:paid:paid
-prove:proved:proven rise:rose:risen run:ran:run say:said:said see:saw:seen seek:sought:sought
-sell:sold:sold send:sent:sent show:showed:shown take:took:taken teach:taught:taught tell:told:told
-think:thought:thought undergo:underwent:undergone understand:understood:understood win:won:won
+arise:arose:arisen become:became:become begin:began:begun bend:bent:bent bind:bound:bound
+bite:bit:bitten blow:blew:blown break:broke:broken bring:brought:brought build:built:built
+buy:bought:bought catch:caught:caught choose:chose:chosen come:came:come draw:drew:drawn
+drive:drove:driven eat:ate:eaten fall:fell:fallen feed:fed:fed feel:felt:felt fight:fought:fought
+find:found:found forbid:forbade:forbidden forget:forgot:forgotten forgive:forgave:forgiven
+freeze:froze:frozen get:got:got give:gave:given go:went:gone grow:grew:grown hear:heard:heard
+hide:hid:hidden hold:held:held keep:kept:kept know:knew:known lead:led:led lend:lent:lent
+lose:lost:lost make:made:made mean:meant:meant meet:met:met mislead:misled:misled
+overcome:overcame:overcome override:overrode:overridden pay:paid:paid prove:proved:proven
+rebuild:rebuilt:rebuilt rise:rose:risen run:ran:run say:said:said see:saw:seen seek:sought:sought
+sell:sold:sold send:sent:sent show:showed:shown shrink:shrank:shrunk speak:spoke:spoken
+spend:spent:spent steal:stole:stolen strike:struck:struck take:took:taken teach:taught:taught
+tell:told:told think:thought:thought undergo:underwent:undergone understand:understood:understood
+wear:wore:worn win:won:won withdraw:withdrew:withdrawn withstand:withstood:withstood
 write:wrote:written
 """
-_DOUBLING = frozenset(
-    """begin confer control cut drop emit fit forget get hit infer let occur overlap permit prefer
-    put refer run set stop submit transfer transmit win""".split()
+_DOUBLING = word_set(
+    """admit ban begin clog commit confer control cut deter drop emit equip expel fit forbid forget
+    fulfil get hit incur infer let log occur offset omit overlap permit prefer propel put
+    refer repel run set shut spur stop submit transfer transmit trap win"""
 )
 _PASTS = {base: rest for base, *rest in (row.split(":") for row in _IRREGULAR.split())}
 

@@ -26,10 +26,11 @@ WINDOW_STEPS = 40
 _FAMILIES = {
     "amount": """some many most several various numerous few certain other others number variety lot
         lots much multiple countless majority minority dozens hundreds thousands plenty range""",
-    "people": """people experts critics scientists researchers scholars historians observers analysts
-        authors writers commentators opponents supporters proponents advocates fans users players
-        believers adherents followers detractors skeptics sceptics reviewers authorities residents
-        economists linguists philosophers theorists archaeologists academics individuals groups""",
+    "people": """people experts critics scientists researchers scholars historians observers
+        analysts authors writers commentators opponents supporters proponents advocates fans users
+        players believers adherents followers detractors skeptics sceptics reviewers authorities
+        residents economists linguists philosophers theorists archaeologists academics individuals
+        groups""",
     "evidence": """sources reports studies evidence research accounts rumours rumors rumor rumour
         legend legends tradition speculation theories theory claims allegations belief beliefs
         estimates suggestions stories opinion opinions view views consensus""",
@@ -45,8 +46,8 @@ _FAMILIES = {
         allegedly reportedly reputedly seemingly possible probable unclear uncertain unknown seems
         seem seemed appears appear""",
     "modal": "may might could would can should",
-    "dispute": """controversy controversial debate debated disputed dispute criticism concern concerns
-        questioned doubt doubts disagreement confusion""",
+    "dispute": """controversy controversial debate debated disputed dispute criticism concern
+        concerns questioned doubt doubts disagreement confusion""",
     "praise": """best greatest finest famous popular important notable prominent influential leading
         renowned acclaimed successful significant well-known prestigious respected legendary""",
     "be": "is are was were be been being",
