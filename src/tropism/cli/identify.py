@@ -1,10 +1,11 @@
 """`tropism identify`: models of a plant from logged data."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import App, Parameter
 
+from tropism.cli.app import INTERRUPTED
 from tropism.cli.conventions import (
     Json,
     Out,
@@ -16,6 +17,9 @@ from tropism.cli.conventions import (
     print_table,
     say,
 )
+
+if TYPE_CHECKING:
+    from tropism.learn.identification import Summary
 
 app = App(name="identify", help="Fit and simulate models of a plant from logged data.")
 
@@ -44,7 +48,7 @@ def fit(
     seed: Seed = 0,
     report: Report = None,
     json: Json = False,
-) -> None:
+) -> int:
     """Fit a model that reproduces the outputs from the inputs alone.
 
     Parameters
@@ -81,7 +85,13 @@ def fit(
     for warning in summary.warnings:
         say(f"warning: {warning}")
     if json:
-        return print_json(summary)
+        print_json(summary)
+    else:
+        _print_summary(summary)
+    return INTERRUPTED if summary.interrupted else 0
+
+
+def _print_summary(summary: "Summary") -> None:
     shape = {"kind": summary.kind, "order": summary.order, "models averaged": summary.members}
     errors = {f"free-run RMSE of {name}": error for name, error in summary.rmse.items()}
     print_facts(shape | {"sample period": summary.dt} | errors)

@@ -6,6 +6,7 @@ from .identifier import Identifier as Identifier
 from .logged import fit_logged_states as fit_logged_states
 from .model import Model as Model
 from .model import Simulation as Simulation
+from .model import Summary as Summary
 from .records import Logs as Logs
 from .records import read_logs as read_logs
 from .report import write_fit_report as write_fit_report

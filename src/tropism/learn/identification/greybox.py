@@ -20,6 +20,7 @@ from tropism.learn.identification.refine import (
     refine,
     residuals,
     shoot,
+    squares,
 )
 
 NUDGE = 1e-7
@@ -29,6 +30,9 @@ SUBSTEP_ERROR = 5e-4
 """Substeps double until the outputs move by less than this share of their spread."""
 START_ROWS = 30_000
 SCATTERED_STARTS = 10
+WARM_UP = 20
+WANDERING = 1e-4
+"""Errors whose changes have so small a share of their power are a random walk, as an integrator makes."""
 
 
 @dataclass(frozen=True)
@@ -97,34 +101,80 @@ class GreyBox:
 @np.errstate(all="ignore")
 def fit_constants(
     equations: Equations, records: Sequence[Record], period: float, seconds: float, seed: int | None
-) -> tuple[Fit[GreyBox], Array]:
-    """The best of several starts, refined on all rows, and the weights of the outputs' errors."""
+) -> tuple[Fit[GreyBox], Array, bool]:
+    """The best fit of several starts, the weights of its errors, and whether Ctrl-C cut in."""
     guesses, count = equations.guesses.values, len(equations.file.parameters)
     plant = GreyBox(equations, guesses[:count], np.where(guesses, np.abs(guesses), 1.0), period)
     spread = np.nanstd(np.concatenate([record.y for record in records]), axis=0)
     loss = Loss(weights=1 / np.where(spread > 0, spread, 1))
     heads = [record.rows(0, max(200, START_ROWS // len(records))) for record in records]
     guess = _resolved(Fit(plant, np.tile(guesses[count:], (len(records), 1))), heads, loss)
-    began, fits = time.monotonic(), list[Fit[GreyBox]]()
-    for start in _starts(guess, heads, loss, np.random.default_rng(seed), began + seconds / 2):
-        deadline = min(began + 0.7 * seconds, time.monotonic() + seconds / 4)
-        fits.append(refine(start, heads, loss, steps=60, deadline=deadline, tolerance=1e-4))
-        fits.sort(key=lambda fit: fit.error)
-        agreed = len(fits) > 3 and fits[2].error < 1.002 * fits[0].error
-        if agreed or (math.isfinite(fits[0].error) and time.monotonic() > began + 0.6 * seconds):
-            break
-    fit = _resolved(fits[0], heads, loss) if math.isfinite(fits[0].error) else fits[0]
-    for _ in range(1 + (len(spread) > 1)):
-        if len(spread) > 1 and math.isfinite(fit.error):  # a precise sensor counts for more
-            noise = np.sqrt(np.nanmean(np.concatenate(residuals(fit, heads)) ** 2, axis=0))
-            loss = Loss(weights=1 / np.maximum(noise, 1e-6 * spread + 1e-300))
-        fit = refine(fit, records, loss, steps=200, deadline=began + seconds, tolerance=1e-6)
+    best, interrupted = None, False
+    try:
+        for improved in _improve(guess, heads, records, loss, seconds, seed):
+            best = improved
+    except KeyboardInterrupt:
+        if best is None:
+            raise
+        interrupted = True
+    fit, loss = best or (guess, loss)
     if not math.isfinite(fit.error):
         raise InputError(
             "the equations diverge, or leave a function's domain, from every start; "
             "check their signs and guesses, and guard roots as in sqrt(max(x, 0))"
         )
-    return fit, np.asarray(loss.weights)
+    return fit, np.asarray(loss.weights), interrupted
+
+
+def _improve(
+    guess: Fit[GreyBox], heads: Sequence[Record], records: Sequence[Record], loss: Loss,
+    seconds: float, seed: int | None,
+) -> Iterator[tuple[Fit[GreyBox], Loss]]:  # fmt: skip
+    """Ever better fits: several starts on the `heads`, then the best of them on all rows."""
+    began, fits = time.monotonic(), list[Fit[GreyBox]]()
+    for start in _starts(guess, heads, loss, np.random.default_rng(seed), began + 0.4 * seconds):
+        deadline = min(began + 0.5 * seconds, time.monotonic() + seconds / 4)
+        fits.append(refine(start, heads, loss, steps=60, deadline=deadline, tolerance=1e-4))
+        fits.sort(key=lambda fit: fit.error)
+        if math.isfinite(fits[0].error):
+            yield fits[0], loss
+            agreed = len(fits) > 3 and fits[2].error < 1.002 * fits[0].error
+            if agreed or time.monotonic() > began + 0.4 * seconds:
+                break
+    if not math.isfinite(fits[0].error):
+        return
+    fit, several = _resolved(fits[0], heads, loss), records[0].y.shape[1] > 1
+    least = 1e-6 / loss.weights
+    for _ in range(1 + several):
+        if several:  # a precise sensor counts for more
+            noise = np.sqrt(np.nanmean(np.concatenate(residuals(fit, heads)) ** 2, axis=0))
+            loss = Loss(weights=1 / np.fmax(noise, least))
+        fit = refine(fit, records, loss, steps=200, deadline=began + 0.7 * seconds, tolerance=1e-6)
+        yield fit, loss
+    yield _steadied(fit, records, loss, max(began + seconds, time.monotonic() + seconds / 4)), loss
+
+
+def _steadied(
+    fit: Fit[GreyBox], records: Sequence[Record], loss: Loss, deadline: float
+) -> Fit[GreyBox]:
+    """If the errors wander, refit on their changes, and keep what runs better from a warm-up.
+
+    An integrating plant can hide a fault of its parameters in a false initial state, which a
+    later simulation will not share.
+    """
+    errors = np.concatenate(residuals(fit, records)) * loss.weights
+    if not np.nanmean(np.diff(errors, axis=0) ** 2) < WANDERING * np.nanmean(errors**2):
+        return fit
+    whitened = replace(loss, colour=1 - WANDERING / 10)
+    other = refine(fit, records, whitened, deadline=deadline, tolerance=1e-4, damping=1e-6)
+    heads = [record.rows(0, max(WARM_UP, 5 * fit.dynamics.order)) for record in records]
+    warmed = [
+        Fit(each.dynamics, refine(Fit(each.dynamics.frozen(), each.starts), heads, loss).starts)
+        for each in (fit, other)
+    ]
+    return (
+        warmed[1] if squares(warmed[1], records, loss) < squares(warmed[0], records, loss) else fit
+    )
 
 
 def _resolved(fit: Fit[GreyBox], records: Sequence[Record], loss: Loss) -> Fit[GreyBox]:

@@ -14,7 +14,7 @@ from tropism.core.files import PathLike
 from tropism.learn.identification import diagnostics
 from tropism.learn.identification.arrays import Array, columns
 from tropism.learn.identification.member import Member
-from tropism.learn.identification.model import Estimate, Model, Scaling, Summary, rmse
+from tropism.learn.identification.model import Estimate, Model, Scaling, Summary, consensus, rmse
 from tropism.learn.identification.records import Logs, read_logs
 from tropism.learn.identification.refine import Fit, Record, covariance
 from tropism.learn.identification.search import Search
@@ -160,12 +160,9 @@ class Identifier:
         # Compile, if need be, before the clock starts.
         idle = StateSpace.linear(np.zeros((2, 3)), np.zeros((2, 1)))
         idle.run(np.zeros(1), Record(np.zeros((1, 1)), np.zeros((1, 1))))
-        found = Search(records, self.kind, schedule, self.random_state).run(self.seconds)
-        members, fitted = [], np.zeros(1)
-        for candidate in found:
-            member, outputs = Member.of(candidate.fit, candidate.delays, records)
-            members.append(member)
-            fitted = fitted + outputs / len(found)
+        search = Search(records, self.kind, schedule, self.random_state)
+        found = search.run(self.seconds)
+        members, runs = zip(*(Member.of(c.fit, c.delays, records) for c in found), strict=True)
         kinds = {candidate.kind for candidate in found}
         limited = np.isfinite(found[0].fit.dynamics.network.limits).any()
         kind = "nonlinear" if "nonlinear" in kinds or limited else max(kinds)
@@ -175,8 +172,14 @@ class Identifier:
             units = scalings[1].scale[:, None] / scalings[0].scale
             gains = diagnostics.gains(found[0].fit, shifted, units, logs)
         order = sum(member.dynamics.order + int(member.delays.sum()) for member in members)
-        summary = Summary(kind, order, len(members), 1.0, {}, gains, [])
-        return summary, members, fitted * scalings[1].scale + scalings[1].centre
+        summary = Summary(
+            kind, order, len(members), 1.0, {}, gains, [], interrupted=search.interrupted
+        )
+        return (
+            summary,
+            list(members),
+            consensus(runs, kind) * scalings[1].scale + scalings[1].centre,
+        )
 
     def _grey_box(
         self, logs: Logs, equations: "Equations", dt: float
@@ -187,7 +190,7 @@ class Identifier:
         for name in self.track:
             if name not in names:
                 raise InputError(f"{self.equations}: {unknown('parameter', name, names)}")
-        fit, weights = fit_constants(equations, records, dt, self.seconds, self.random_state)
+        fit, weights, cut = fit_constants(equations, records, dt, self.seconds, self.random_state)
         paths, spreads = {}, {}
         if self.track:
             means, variances = track(fit, records, [names.index(name) for name in self.track])
@@ -203,7 +206,7 @@ class Identifier:
         member, fitted = Member.of(fit, np.zeros(len(logs.inputs), dtype=np.int64), records)
         warnings = diagnostics.loose_parameters(estimates, equations)
         summary = Summary(
-            "greybox", fit.dynamics.order, 1, dt, {}, estimates, warnings, paths, spreads
+            "greybox", fit.dynamics.order, 1, dt, {}, estimates, warnings, paths, spreads, cut
         )
         return summary, [member], fitted
 

@@ -37,7 +37,8 @@ class Estimate:
 class Summary:
     """How a fit went. `rmse` is the free-run error on the training rows.
 
-    `tracked` and `tracked_std` give a drifting parameter at every row.
+    `tracked` and `tracked_std` give a drifting parameter at every row. `interrupted` says that
+    Ctrl-C cut the search short.
     """
 
     kind: str
@@ -49,6 +50,7 @@ class Summary:
     warnings: Sequence[str]
     tracked: Mapping[str, Array] = field(default_factory=dict)
     tracked_std: Mapping[str, Array] = field(default_factory=dict)
+    interrupted: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,9 +68,19 @@ def rmse(errors: Array) -> float | None:
     return float(np.sqrt(np.mean(known**2))) if len(known) else None
 
 
+def consensus(runs: Sequence[Array], kind: str) -> Array:
+    """The mean of the members' runs; if they may stray, of the middle half at each row.
+
+    >>> float(consensus([np.array(1.0), np.array(2.0), np.array(99.0)], "nonlinear"))
+    2.0
+    """
+    trimmed = 0 if kind == "linear" else (len(runs) + 1) // 4
+    return np.asarray(np.sort(runs, axis=0)[trimmed : len(runs) - trimmed].mean(axis=0))
+
+
 @dataclass(frozen=True)
 class Model:
-    """The mean of one or more `members`.
+    """The `consensus` of one or more `members`.
 
     The first `driving` of the `inputs` drive the plant; the rest only schedule it. `schedule`
     indexes the inputs. `operating_point` is their mean in training, and `input_spread` their
@@ -111,7 +123,10 @@ class Model:
         if not sound:
             row = np.argmin((np.abs(runs[0]) < 1e100).all(axis=1))
             raise InputError(f"the model diverges by sample {row}; these inputs are past its range")
-        outputs = np.mean(sound, axis=0) * self.output_scaling.scale + self.output_scaling.centre
+        outputs = (
+            consensus(sound, self.summary.kind) * self.output_scaling.scale
+            + self.output_scaling.centre
+        )
         flat = m == 1 and np.ndim(u if y_start is None else y_start) == 1
         return np.asarray(outputs[:, 0] if flat else outputs)
 

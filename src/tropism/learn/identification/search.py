@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from tropism.core.errors import InputError
 from tropism.learn.identification import starts
 from tropism.learn.identification.arrays import Array, Indices
+from tropism.learn.identification.choice import CLOSE, EXACT, Candidate, choose
 from tropism.learn.identification.refine import (
     Fit,
     Loss,
@@ -26,40 +27,11 @@ from tropism.learn.identification.structures import Base, Grown
 SEARCH_ROWS = 16_000
 """Candidates are compared on at most this many rows; the winners are refitted on all."""
 ORDERS = (1, 2, 3, 4, 5, 6, 8, 10, 12)
+ARX_LAGS, MOST_ARX_STATES = (2, 3, 4, 6, 8, 10, 14, 20), 24
 BLOCKS, HELD_EVERY = 12, 4
 MOST_VALUES = 400
-MOST_MEMBERS = 8
-CLOSE = 1.03
-"""A candidate whose error is within this factor of the best is as good."""
-EXACT = 1e-6
-"""Errors below this share of an output's spread are rounding."""
-LINEAR_SHARE, SEARCH_SHARE = 0.3, 0.75
+LINEAR_SHARE, SEARCH_SHARE = 0.3, 0.7
 """Of the time: by when the linear candidates, and all candidates, are to be done."""
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A fit, how it was made, and its errors [rows, m] on the rows that it did not see."""
-
-    kind: str
-    fit: Fit[StateSpace]
-    delays: Indices
-    loss: Loss
-    errors: Array
-
-    @property
-    def score(self) -> float:
-        return _score(self.errors)
-
-    @property
-    def size(self) -> tuple[bool, int, float]:
-        """Smaller is simpler."""
-        return self.kind != "linear", len(self.fit.dynamics.free), self.score
-
-
-def _score(errors: Array) -> float:
-    counts = np.maximum((errors == errors).sum(axis=0), 1)
-    return float(np.sqrt(np.nansum(errors**2, axis=0) / counts).mean()) + EXACT
 
 
 def sample(records: Sequence[Record], rows: int) -> list[Record]:
@@ -104,6 +76,7 @@ class Search:
             for r in self.records
         ]
         self.found: list[Candidate] = []
+        self.interrupted = False
 
     @np.errstate(all="ignore")
     def run(self, seconds: float) -> list[Candidate]:
@@ -111,18 +84,24 @@ class Search:
         began = time.monotonic()
         rows = sum(len(record.u) for record in self.all)
         searching = seconds * (SEARCH_SHARE if rows <= SEARCH_ROWS else SEARCH_SHARE / 1.3)
-        self._try_linear(began + (searching if self.kind == "linear" else seconds * LINEAR_SHARE))
-        if not self.found:
-            raise InputError("no stable model fits these records; log a longer experiment")
-        if self.kind != "linear":
-            self._try_grown(began + searching)
-        chosen, members = self._choose(), []
+        try:
+            linear = searching if self.kind == "linear" else seconds * LINEAR_SHARE
+            self._try_linear(began + linear)
+            self._try_arx()
+            if not self.found:
+                raise InputError("no stable model fits these records; log a longer experiment")
+            if self.kind != "linear":
+                self._try_grown(began + searching)
+        except KeyboardInterrupt:
+            if not self._ranked("linear" if self.kind == "auto" else self.kind):
+                raise
+            self.interrupted, seconds = True, 0
+        if self.kind != "auto" and not self._ranked(self.kind):
+            raise InputError(f"every {self.kind} model diverges on these records; try another kind")
+        chosen, members = choose(self.found, self.records, self.kind), []
         for index, candidate in enumerate(chosen):
-            left = began + seconds - time.monotonic()
-            if left > 0 or not members:
-                members.append(
-                    self._refit(candidate, time.monotonic() + left / (len(chosen) - index))
-                )
+            share = (began + seconds - time.monotonic()) / (len(chosen) - index)
+            members.append(self._refit(candidate, share if index else max(share, 1e-3)))
         members = [member for member in members if math.isfinite(member.fit.error)]
         return members or [self._refit(self._ranked("linear")[0], 0)]
 
@@ -133,19 +112,17 @@ class Search:
             for record, held in zip(records, self.held, strict=True)
         ]
 
-    def _judge(self, kind: str, fit: Fit[StateSpace], delays: Indices, loss: Loss) -> float:
-        """Keep a fit unless it diverges, on these inputs or on wider ones, and give its score."""
+    def _judge(
+        self, kind: str, fit: Fit[StateSpace], delays: Indices, loss: Loss, lags: int = 0
+    ) -> float:
+        """Keep a fit unless it diverges, and give its score."""
         errors = []
         for start, record, held in zip(fit.starts, self.records, self.held, strict=True):
-            blind = Record(starts.delayed(record, delays).u, np.full(record.y.shape, np.nan))
-            outputs = fit.dynamics.run(start, blind)[0]
-            trials = [outputs]
-            if kind == "nonlinear":
-                trials += [fit.dynamics.run(start, blind._replace(u=1.3 * blind.u[::-1]))[0] / 3]
-            if not np.abs(trials).max() < 10 * (1 + np.nanmax(np.abs(record.y), initial=0)):
+            outputs = _sound_run(fit.dynamics, start, starts.delayed(record, delays))
+            if outputs is None:
                 return math.inf
             errors.append((record.y - outputs)[held])
-        self.found.append(Candidate(kind, fit, delays, loss, np.concatenate(errors)))
+        self.found.append(Candidate(kind, fit, delays, loss, np.concatenate(errors), lags))
         return self.found[-1].score
 
     def _ranked(self, *kinds: str) -> list[Candidate]:
@@ -172,8 +149,8 @@ class Search:
             scores.append(math.inf)
             for delays, records, space in zip(options, whole, spaces, strict=True):
                 pairs = [starts.realise(o, order) for o in space if order <= (len(o) - 1) * m]
-                if order % m == 0 and (pair := starts.arx(records, order // m)):
-                    pairs.append(pair)
+                if order % m == 0 and (full := starts.arx(records, order // m)) is not None:
+                    pairs.append((full[:order, :order], full[order:, :order]))
                 pairs = pairs or [(np.diag(np.linspace(0.9, 0.1, order)), np.ones((m, order)))]
                 scores[-1] = min(scores[-1], self._try_order(pairs, delays, deadline))
                 if self.found and time.monotonic() > deadline:
@@ -181,6 +158,22 @@ class Search:
             stalled = order >= 4 + m and min(scores[-3:]) * CLOSE > min(scores[:-3])
             if stalled or scores[-1] < 3 * EXACT:
                 break
+
+    def _try_arx(self) -> None:
+        """ARX models as they are: one-step errors are little moved by drift."""
+        none = np.zeros(self.records[0].u.shape[1], dtype=np.int64)
+        records = self._training(none)
+        for lags in ARX_LAGS:
+            if lags * self.limits.shape[1] <= MOST_ARX_STATES and (fit := self._arx(records, lags)):
+                self._judge("linear", fit, none, Loss(), lags)
+
+    def _arx(self, records: Sequence[Record], lags: int) -> Fit[StateSpace] | None:
+        weights = starts.arx(records, lags)
+        if weights is None or (dynamics := StateSpace.linear(weights, self.limits)).radius > 1:
+            return None
+        start = Fit(dynamics.frozen(), np.zeros((len(records), dynamics.order)))
+        heads = [record.rows(0, max(20, 3 * lags)) for record in records]
+        return refine(start, heads, steps=1, damping=1e-6)
 
     def _try_order(
         self, pairs: Sequence[tuple[Array, Array]], delays: Indices, deadline: float
@@ -201,9 +194,9 @@ class Search:
         if not math.isfinite(fit.error):
             return math.inf
         scores = [self._judge("linear", fit, delays, Loss())]
-        fit, n = Base.of(fit, records).fit, fit.dynamics.order
+        fit = Base.of(fit, records).fit
         tried = [fit]
-        if np.abs(np.linalg.eigvals(fit.dynamics.network.weights[:n, :n])).max() > 0.995:
+        if fit.dynamics.radius > 0.995:
             length = max(50, sum(len(record.u) for record in records) // 40)
             tried.append(shoot(fit, records, Loss(), length, deadline))
         fits = [refine(each, records, steps=20, deadline=deadline) for each in tried]
@@ -221,7 +214,8 @@ class Search:
         """The best linear model of each of a few low orders, the most promising first."""
         best: dict[int, Candidate] = {}
         for candidate in self._ranked("linear"):
-            best.setdefault(candidate.fit.dynamics.order, candidate)
+            if not candidate.lags:
+                best.setdefault(candidate.fit.dynamics.order, candidate)
         # What a linear model of high order gains is often a nonlinearity in disguise.
         chosen = sorted(best.values(), key=lambda c: c.score * 1.07**c.fit.dynamics.order)[:3]
         if 2 in best and all(each is not best[2] for each in chosen):
@@ -252,7 +246,7 @@ class Search:
         """Try each structure on the first base, the better ones on the others, then new units."""
         bases = self._bases()
         best = self._ranked("linear")[0].score
-        if best < 3 * EXACT and self.kind == "auto":
+        if not bases or (best < 3 * EXACT and self.kind == "auto"):
             return
         allowance = (deadline - time.monotonic()) / 6
         results: dict[tuple[int, int], float] = {}
@@ -300,26 +294,9 @@ class Search:
                 break
         return best
 
-    def _choose(self) -> list[Candidate]:
-        kinds = ("linear", "lpv", "nonlinear") if self.kind == "auto" else (self.kind,)
-        ranked = self._ranked(*kinds)
-        if not ranked:
-            raise InputError(f"every {self.kind} model diverges on these records; try another kind")
-        # On few rows, a small lead is chance.
-        close = CLOSE + 1 / max(len(ranked[0].errors), 10)
-        simplest = min(
-            (c for c in ranked if c.score <= close * ranked[0].score), key=lambda c: c.size
-        )
-        if self.kind in ("linear", "lpv"):
-            return [simplest]
-        team = [c for c in ranked[:MOST_MEMBERS] if c.score < 1.4 * ranked[0].score]
-        scores = [
-            _score(np.mean([c.errors for c in team[: i + 1]], axis=0)) for i in range(len(team))
-        ]
-        size = max(i for i, score in enumerate(scores) if score <= CLOSE * min(scores)) + 1
-        return team[:size] if min(scores) * CLOSE < simplest.score else [simplest]
-
-    def _refit(self, candidate: Candidate, deadline: float) -> Candidate:
+    def _refit(self, candidate: Candidate, seconds: float) -> Candidate:
+        """Fitted to all rows, if there is time and the result is sound."""
+        deadline = time.monotonic() + seconds
         records = [starts.delayed(record, candidate.delays) for record in self.all]
         fit = candidate.fit
         if sum(len(r.u) for r in records) > SEARCH_ROWS:
@@ -327,5 +304,21 @@ class Search:
             heads = [record.rows(0, 1000) for record in records]
             settled = refine(Fit(fit.dynamics.frozen(), first), heads, steps=8, damping=1e-6)
             fit = Fit(fit.dynamics, settled.starts)
-        fit = refine(fit, records, candidate.loss, deadline=deadline, tolerance=3e-4, damping=1e-5)
-        return replace(candidate, fit=fit)
+        fit = refine(fit, records, steps=0)
+        if candidate.lags:
+            return replace(candidate, fit=self._arx(records, candidate.lags) or fit)
+        if seconds <= 0:
+            return replace(candidate, fit=fit)
+        new = refine(fit, records, candidate.loss, deadline=deadline, tolerance=3e-4, damping=1e-5)
+        sound = _sound_run(new.dynamics, new.starts[0], records[0].rows(0, SEARCH_ROWS)) is not None
+        return replace(candidate, fit=new if sound else fit)
+
+
+def _sound_run(dynamics: StateSpace, start: Array, record: Record) -> Array | None:
+    """The free run, unless it diverges on these inputs, or on wider ones."""
+    blind = Record(record.u, np.full(record.y.shape, np.nan))
+    trials = [dynamics.run(start, blind)[0]]
+    if not dynamics.is_linear:
+        trials.append(dynamics.run(start, blind._replace(u=1.3 * blind.u[::-1]))[0] / 3)
+    bound = 10 * (1 + np.nanmax(np.abs(record.y), initial=0))
+    return trials[0] if np.abs(trials).max() < bound else None

@@ -95,13 +95,17 @@ def realise(observability: Array, order: int) -> tuple[Array, Array]:
     return regress(kept[:-1].reshape(-1, order), kept[1:].reshape(-1, order)), kept[0]
 
 
-def arx(records: Sequence[Record], lags: int) -> tuple[Array, Array] | None:
-    """A and C, in observer form, of the least-squares ARX model."""
+def arx(records: Sequence[Record], lags: int) -> Array | None:
+    """The least-squares ARX model in observer form, as `[[A, B, offset], [C, D, 0]]`."""
     u, y = _windows(records, lags + 1)
-    regressors, m = _side_by_side(y[:, -2::-1], u), y.shape[2]
+    regressors, k, m = _side_by_side(y[:, -2::-1], u[:, ::-1]), u.shape[2], y.shape[2]
     if len(u) < 2 * regressors.shape[1]:
         return None
-    A = np.eye(lags * m, k=m)
-    weights = regress(regressors, y[:, -1])[: lags * m]
-    A[:, :m] = weights.reshape(lags, m, m).transpose(0, 2, 1).reshape(-1, m)
-    return A, np.eye(m, lags * m)
+    found, n = regress(regressors, y[:, -1]), lags * m
+    of_outputs = found[:n].reshape(lags, m, m).transpose(0, 2, 1).reshape(n, m)
+    of_inputs = found[n:-1].reshape(lags + 1, k, m).transpose(0, 2, 1).reshape(n + m, k)
+    weights = np.zeros((n + m, n + k + 1))
+    weights[:n, :n], weights[n:, :m] = np.eye(n, k=m), np.eye(m)
+    weights[:n, :m], weights[:m, -1] = of_outputs, found[-1]
+    weights[:n, n:-1], weights[n:, n:-1] = of_inputs[m:] + of_outputs @ of_inputs[:m], of_inputs[:m]
+    return weights

@@ -64,6 +64,12 @@ class StateSpace:
         return self.network.weights.shape[1] == int(self.network.units.shape[1])
 
     @cached_property
+    def radius(self) -> float:
+        """The size of the linear part's largest pole."""
+        n = self.order
+        return float(np.abs(np.linalg.eigvals(self.network.weights[:n, :n])).max())
+
+    @cached_property
     def _flat(self) -> Array:
         return np.concatenate([self.network.weights.ravel(), self.network.units.ravel()])
 

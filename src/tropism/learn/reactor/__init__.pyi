@@ -1,0 +1,16 @@
+from .baseline import PI as PI
+from .design import Design as Design
+from .design import design_controller as design_controller
+from .loop import Verification as Verification
+from .loop import close_loop as close_loop
+from .loop import verify as verify
+from .mpc import MPC as MPC
+from .openloop import Transient as Transient
+from .openloop import simulate as simulate
+from .plant import Plant as Plant
+from .report import write_transient_report as write_transient_report
+from .report import write_verification_report as write_verification_report
+from .scenario import Scenario as Scenario
+from .scenario import read_scenario as read_scenario
+from .storage import load_controller as load_controller
+from .storage import save_controller as save_controller

@@ -1,0 +1,170 @@
+"""The slow layer: a quadratic programme for the rod moves and flows of the next twelve hours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tropism.core.compiled import kernel
+from tropism.core.errors import needs_extra
+from tropism.learn.reactor.lpv import BORON, LOAD, OFFSET, RODS, T_AVG, Lpv
+from tropism.learn.reactor.plant import (
+    MAX_BORATION,
+    MAX_DILUTION,
+    MAX_MOVE,
+    MAX_ROD,
+    PERIOD,
+    Array,
+    boron_rates,
+    reference,
+)
+
+with needs_extra("control"):
+    import osqp
+
+Periods = NDArray[np.int64]
+
+ENDS = np.array([20, 40, 80, 130, 200, 290, 400, 530, 680, 850, 1040, 1240, 1440])
+"""The periods at which the blocks end, before they are moved onto the schedule's corners."""
+BLOCKS = len(ENDS)
+ROD_RESERVE = 4.0
+"""Plans stay this many steps from the rods' ends, so that the fast layer can act."""
+MOVE_UNIT, BORON_UNIT = 10.0, 10.0
+"""The programme's variables are in tens of steps and tens of ppm, which makes them of one size."""
+BREACH_COST = (400.0, 40.0)
+"""Of the square of a kelvin, and of a per cent, outside the bands; ten rod steps cost one."""
+SMOOTHING = 0.3
+MAX_ITERATIONS = 10_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """For each block: when it ends in s, steps a period for each bank, and the flows in kg/s."""
+
+    ends: Array
+    rates: Array
+
+    def at(self, now: float) -> list[float]:
+        rates: list[float] = self.rates[np.searchsorted(self.ends, now + 1e-6)].tolist()
+        return rates
+
+
+def block_ends(corners: Array) -> Periods:
+    """`ENDS`, with the nearest of them moved onto each corner (in periods from now)."""
+    ends = ENDS.copy()
+    for corner in np.rint(corners[(corners >= 4) & (corners < ENDS[-1])][::-1]):
+        ends[np.abs(np.log(ENDS[:-1] / corner)).argmin()] = corner
+    return ends
+
+
+class Planner:
+    """Variables, by block: in and out for each bank, boration, dilution, and two breaches.
+
+    Moves and flows cost their absolute value, so nothing moves until a band calls for it. The
+    bands are soft, so the programme always has a solution.
+    """
+
+    def __init__(self, model: Lpv, effluent_cost: float, patience: float) -> None:
+        self._model, self._effluent_cost, self._patience = model, effluent_cost, patience
+        past, own = np.tri(BLOCKS), np.eye(BLOCKS)
+        # Rows: temperature, offset, the two banks' positions, then the bounds of each variable.
+        self._rows = np.vstack(
+            [
+                np.hstack([np.tile(past, (2, 6)), np.eye(2 * BLOCKS)]),
+                np.kron([[1, 0, 0, -1, 0, 0, 0, 0], [0, 1, 0, 0, -1, 0, 0, 0]], past),
+                np.kron(np.eye(6, 8), own),
+            ]
+        )
+        self._filled = self._rows.T != 0
+        lengths = np.diff(ENDS, prepend=0)
+        squares = np.r_[np.tile(SMOOTHING / np.sqrt(lengths), 6), np.repeat(BREACH_COST, BLOCKS)]
+        self._solver = osqp.OSQP()
+        self._solver.setup(
+            sparse.csc_matrix(np.diag(squares)), np.zeros(8 * BLOCKS),
+            sparse.csc_matrix(self._rows), np.zeros(10 * BLOCKS), np.ones(10 * BLOCKS),
+            verbose=False, eps_abs=2e-3, eps_rel=1e-3, max_iter=MAX_ITERATIONS, scaling=10,
+            adaptive_rho_interval=50, check_termination=10, check_dualgap=False, rho=1.0,
+        )  # fmt: skip
+
+    def plan(
+        self, now: float, situation: Array, rods: Array, loads: Array, ends: Periods, bands: Array
+    ) -> Plan | None:
+        """The cheapest way to keep within `bands` under the coming `loads`; None if unsolved."""
+        lengths = np.diff(ends, prepend=0)
+        course = np.zeros((2, BLOCKS, 1 + 3 * BLOCKS))
+        responses(self._model.matrices, situation, loads, ends, course)
+        drift = course[:, :, 0].ravel()
+        drift[:BLOCKS] -= reference(loads[ends - 1])  # type: ignore[arg-type]
+        effects = course[:, :, 1:].reshape(2 * BLOCKS, BLOCKS, 3).transpose(0, 2, 1)
+        effects = (effects * [[MOVE_UNIT], [MOVE_UNIT], [BORON_UNIT]]).reshape(2 * BLOCKS, -1)
+        self._rows[: 2 * BLOCKS, : 6 * BLOCKS] = np.hstack([effects, -effects])
+
+        adds, removes = boron_rates(situation[BORON])
+        kilograms = BORON_UNIT / adds, BORON_UNIT / max(removes, 1e-6)
+        # What one unit of each kind of variable is, as a rate over one period.
+        units = np.array([MOVE_UNIT, MOVE_UNIT, kilograms[0] / PERIOD] * 2)
+        units[5] = kilograms[1] / PERIOD
+        fastest = np.array([MAX_MOVE, MAX_MOVE, MAX_BORATION, MAX_MOVE, MAX_MOVE, MAX_DILUTION])
+        costs = np.ones(6)
+        costs[[2, 5]] = self._effluent_cost * np.array(kilograms) / 1000 / MOVE_UNIT
+        # What can wait is a little cheaper, for by then it may not be needed.
+        later = np.exp(-self._patience * np.sqrt((ends - lengths) * PERIOD / 3600))
+        widths = np.repeat(bands, BLOCKS)
+        lowest = np.repeat(np.minimum(ROD_RESERVE - rods, 0), BLOCKS) / MOVE_UNIT
+        highest = np.repeat(np.maximum(MAX_ROD - ROD_RESERVE - rods, 0), BLOCKS) / MOVE_UNIT
+        most = np.minimum(np.outer(fastest / units, lengths).ravel(), 20)
+        if not np.isfinite(course).all():
+            return None
+        self._solver.update(
+            q=np.concatenate([np.outer(costs, later).ravel(), np.zeros(2 * BLOCKS)]),
+            l=np.concatenate([-widths - drift, lowest, np.zeros(6 * BLOCKS)]),
+            u=np.concatenate([widths - drift, highest, most]),
+            Ax=self._rows.T[self._filled],
+        )
+        result = self._solver.solve(raise_error=False)
+        if result.info.status_val != osqp.SolverStatus.OSQP_SOLVED:
+            return None
+        amounts = result.x[: 6 * BLOCKS].reshape(2, 3, BLOCKS)
+        net = amounts[0] - amounts[1]
+        net[np.abs(net) < 3e-3] = 0  # within the solver's tolerance
+        rates = [
+            *net[:2] * MOVE_UNIT,
+            np.maximum(net[2], 0) * units[2],
+            np.maximum(-net[2], 0) * units[5],
+        ]
+        return Plan(now + ends * PERIOD, np.transpose(rates) / lengths[:, None])
+
+
+@kernel(fastmath={"contract"})
+def responses(matrices: Array, situation: Array, loads: Array, ends: Periods, out: Array) -> None:
+    """Temperature and offset `out` [2, blocks, cases] at the end of each block.
+
+    Case 0 holds rods and boron. Each block then has three cases: the effect of one more step of
+    the bottom bank, of the top bank, and of one more ppm, spread evenly over that block.
+    """
+    n, width = matrices.shape[1:]
+    now, following = np.zeros((width, out.shape[2])), np.zeros((n, out.shape[2]))
+    for j in range(width):
+        now[j, 0] = situation[j]
+    first = 0
+    for block in range(len(ends)):
+        cases = 4 + 3 * block
+        for period in range(first, ends[block]):
+            load = now[LOAD, 0] = loads[period]
+            for j in range(3):
+                now[RODS + j, cases - 3 + j] = (period + 1 - first) / (ends[block] - first)
+            for i in range(n):
+                for case in range(cases):
+                    following[i, case] = 0.0
+                for j in range(width):
+                    weight = matrices[0, i, j] + load * matrices[1, i, j]
+                    if weight != 0:
+                        for case in range(cases):
+                            following[i, case] += weight * now[j, case]
+            for i in range(n):
+                for case in range(cases):
+                    now[i, case] = following[i, case]
+        for case in range(cases):
+            out[0, block, case], out[1, block, case] = now[T_AVG, case], now[OFFSET, case]
+        first = ends[block]
