@@ -1,0 +1,5 @@
+"""Brain-computer interfaces that work after a few trials, after Dalhoumi et al. (2015)."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
