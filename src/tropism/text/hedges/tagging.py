@@ -209,7 +209,7 @@ def tag(words: list[str]) -> str:
             kind = "N"  # type I
         elif word == "both" and after in "DPRVTd" and before != "^":
             kind = "R"
-        elif word == "that" and (before in "P^" or following == "of"):
+        elif word == "that" and after not in "DO" and (before in "P^" or following == "of"):
             kind = "D"
         elif word == "that" and before in "N)" and after in "VBHMsvR":
             kind = "W"

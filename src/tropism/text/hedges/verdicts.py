@@ -18,6 +18,9 @@ from tropism.text.words import stems, token_texts
 
 FOLDS = 3
 SLACK = 0.05
+FEW = 500
+"""With fewer sentences than this, `SLACK` would hold every weight near zero, so it grows."""
+
 WINDOW_RIDGE = 4.0
 WINDOW_STEPS = 40
 
@@ -173,7 +176,9 @@ def fit(examples: Sequence[Example], seed: int) -> tuple[Weights, Weights]:
         yes, no = (1 + np.ravel(bags[used & side].sum(0)) for side in (labels, ~labels))
         ratio = np.log(yes / yes.sum() / no * no.sum()) if names else yes
         scaled = bags[used].multiply(ratio).tocsr()
-        coefficients, bias = linear.regress(scaled, labels[used], SLACK)
+        coefficients, bias = linear.regress(
+            scaled, labels[used], SLACK * max(1, FEW / len(examples))
+        )
         return coefficients * ratio, bias, _fit_windows(matrix, lengths, labels, used)
 
     folds = np.random.default_rng(seed).permutation(len(examples)) % FOLDS
