@@ -68,7 +68,7 @@ class Problem:
         right = targets if self.wide else self.features.T @ targets
         if penalty < PENALTIES[0]:
             values, vectors = self.spectrum
-            solved = (vectors / (values + penalty)) @ (vectors.T @ right)
+            solved: np.ndarray = (vectors / (values + penalty)) @ (vectors.T @ right)
         else:
             solved = np.linalg.solve(self.gram + penalty * np.eye(len(self.gram)), right)
         return self.features.T @ solved if self.wide else solved

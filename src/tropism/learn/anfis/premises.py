@@ -105,5 +105,5 @@ def _clusters(rows: Floats, shape: str, seed: int) -> Premises:
     centres = KMeans(count, n_init=1, random_state=seed).fit(rows).cluster_centers_
     # Neighbouring centres lie a few standard deviations apart, however many inputs there are.
     widths = np.full(centres.size, 4 * WIDTH_PER_SPACING[shape])
-    rules = np.kron(np.eye(count), np.ones(inputs))
+    rules = np.eye(count).repeat(inputs, axis=1)
     return Premises(shape, np.tile(np.arange(inputs), count), rules, centres.ravel(), widths)

@@ -96,7 +96,7 @@ class FuzzySystem:
     def _rows(self, X: ArrayLike) -> Floats:
         names = [each.name for each in self.inputs]
         if len(set(names) & set(getattr(X, "columns", ()))) == len(names):
-            X = X[names]  # type: ignore[index, call-overload, assignment]
+            X = X[names]  # type: ignore[index, call-overload]
         try:
             rows = np.asarray(X, dtype=float)
         except (TypeError, ValueError) as error:

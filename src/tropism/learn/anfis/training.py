@@ -94,7 +94,7 @@ def train(
         table = table[np.random.default_rng(settings.seed).permutation(len(table))]
     scale = _standardise(table)
     rows, target = table[:, :-1], table[:, -1]
-    varies = rows.any(axis=0)
+    varies = np.count_nonzero(rows, axis=0) > 0
     counts = [count if varies[i] else 1 for i, count in enumerate(settings.counts(len(inputs)))]
     premises = first_premises(rows[: 4 * SAMPLE_ROWS], counts, settings.mf, settings.seed)
     premises, penalty = _place(premises, rows, target, settings)

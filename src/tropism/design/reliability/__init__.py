@@ -1,0 +1,5 @@
+"""How scattered a program's concerns are, and how many faults to expect of them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,9 @@
+from .estimation import Estimate as Estimate
+from .estimation import estimate as estimate
+from .measurement import Measurement as Measurement
+from .measurement import measure as measure
+from .measurement import write_metrics as write_metrics
+from .metrics import Concern as Concern
+from .metrics import scattering as scattering
+from .report import write_estimate_report as write_estimate_report
+from .report import write_measurement_report as write_measurement_report

@@ -1,0 +1,1 @@
+"""Static matching of AspectJ pointcuts against Java sources."""

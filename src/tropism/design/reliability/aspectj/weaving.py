@@ -1,0 +1,105 @@
+"""Which lines each concrete aspect has, and which it advises."""
+
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from typing import NamedTuple
+
+from tropism.core.errors import InputError, InputWarning
+from tropism.core.progress import track
+from tropism.design.reliability.aspectj.aspects import Cut, cuts_of
+from tropism.design.reliability.aspectj.bodies import Survey
+from tropism.design.reliability.aspectj.declarations import Class, Source, classes_in
+from tropism.design.reliability.aspectj.grammar import parse
+from tropism.design.reliability.aspectj.patterns import Patterns
+from tropism.design.reliability.aspectj.pointcuts import Binder, Pointcut
+from tropism.design.reliability.aspectj.program import Program
+from tropism.design.reliability.aspectj.shadows import Shadow
+from tropism.design.reliability.aspectj.typesystem import UNKNOWN, YES, Type
+from tropism.design.reliability.java import members, parse_java
+from tropism.design.reliability.outline import Outline
+
+Point = tuple[str, str, int, str]
+"""Aspect, file, line and kind."""
+
+
+class Woven(NamedTuple):
+    """`bodies` gives, for each aspect, the file and lines of itself and of those it extends."""
+
+    bodies: dict[str, list[tuple[str, slice]]]
+    advised: set[Point]
+    unresolved: set[Point]
+
+
+@contextmanager
+def _or_warn(scope: Class, line: int, lost: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, RecursionError) as error:
+        cause = error if isinstance(error, InputError) else "nests too deeply"
+        message = f"{scope.source.path}, line {line}: {cause}; {lost}"
+        warnings.warn(message, InputWarning, stacklevel=2)
+
+
+def weave(outlines: Mapping[str, Outline]) -> Woven:
+    """Match every advice against the Java and AspectJ files among `outlines`."""
+    classes = [each for outline in outlines.values() for each in _classes(outline)]
+    program, cuts, woven = Program(), cache(cuts_of), Woven({}, set(), set())
+    program.classes.update({each.name: each for each in classes})
+    aspects = [each for each in classes if each.aspect]
+    _introduce(program, aspects, [cut for each in aspects for cut in cuts(each)])
+    advice: list[tuple[str, Pointcut]] = []
+    for aspect in (each for each in aspects if "abstract" not in each.modifiers):
+        above = map(program.classes.get, program.ancestors(Type(aspect.name)))
+        woven.bodies.setdefault(aspect.name, []).extend(
+            (each.source.path, slice(each.node.start_point[0], each.node.end_point[0] + 1))
+            for each in [aspect, *above]
+            if each and each.aspect
+        )
+        binder = Binder(program, aspect, cuts)
+        for cut in binder.inherited("advice"):
+            with _or_warn(cut.scope, cut.line, f"this advice of {aspect.name} is left out"):
+                advice.append((aspect.name, binder.advice(cut)))
+
+    def match(shadow: Shadow) -> None:
+        for name, pointcut in advice:
+            if verdict := pointcut.test(shadow):
+                point = name, shadow.place.within.source.path, shadow.line, shadow.kind
+                (woven.unresolved if verdict == UNKNOWN else woven.advised).add(point)
+
+    words = {re.escape(word) for _, pointcut in advice for word in pointcut.words}
+    survey = Survey(program, re.compile("|".join(words or ["(?!)"]).encode()), match)
+    for each in track(classes if advice else [], "Matching pointcuts"):
+        with _or_warn(each, each.line, f"some join points of {each.name} are left out"):
+            survey.visit(each)
+    return woven
+
+
+def _classes(outline: Outline) -> list[Class]:
+    """A file's classes, each with the clauses that stand directly in it."""
+    if outline.path.lower().endswith(".py"):
+        return []
+    root, _, masked = parse_java(outline.path, outline.text)
+    found = list(classes_in(members(root), Source(outline.path, root, masked)))
+    for clause in masked.clauses:
+        around = [each for each in found if each.node.start_byte <= clause.at < each.node.end_byte]
+        if around:
+            around[-1].clauses.append(clause)
+    return found
+
+
+def _introduce(program: Program, aspects: list[Class], cuts: list[Cut]) -> None:
+    """Give classes the supertypes and members that aspects declare for them."""
+    for cut in (each for each in cuts if each.kind == "parents"):
+        with _or_warn(cut.scope, cut.line, "these parents are left out"):
+            fits = Patterns(program, cut.scope, {}).type(parse(cut.text, "type"))
+            parents = program.resolve(f"List<{cut.name}>", cut.scope).arguments
+            for name in [name for name in program.classes if fits(Type(name)) == YES]:
+                program.added_parents.setdefault(name, []).extend(parents)
+            program.forget()
+    for member in (each for aspect in aspects for each in aspect.declared if each.host):
+        if host := program.find(program.resolve(member.host, member.scope).name):
+            host.named[member.name].append(member)
+    program.forget()

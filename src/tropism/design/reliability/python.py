@@ -1,0 +1,62 @@
+"""Python files as outlines."""
+
+from tropism.core.errors import needs_extra
+from tropism.design.reliability.outline import (
+    BLANK,
+    Outline,
+    Unit,
+    check_syntax,
+    code_lines,
+    text_of,
+    unit_of,
+)
+
+with needs_extra("design"):
+    import tree_sitter_python
+    from tree_sitter import Language, Node, Parser, Query, QueryCursor
+
+PYTHON = Language(tree_sitter_python.language())
+_PROSE = Query(
+    PYTHON,
+    "(comment) @comment (module) @body"
+    " (class_definition body: (block) @body) (function_definition body: (block) @body)",
+)
+_COMPOUND = frozenset(
+    ["block"]
+    + [f"{word}_statement" for word in ("if", "try", "with", "for", "while", "match")]
+    + [f"{word}_clause" for word in ("elif", "else", "except", "finally", "case")]
+)
+
+
+def _docstring(body: Node) -> Node | None:
+    first = next((node for node in body.named_children if node.type != "comment"), None)
+    if first is None or first.type != "expression_statement" or first.child_count != 1:
+        return None
+    value = first.children[0]
+    is_text = value.type in ("string", "concatenated_string") and text_of(value)[0] in "\"'rRuU"
+    return first if is_text else None
+
+
+def outline_python(path: str, text: bytes) -> Outline:
+    """The classes (the module first), operations and code lines of a Python file."""
+    root = Parser(PYTHON).parse(text).root_node
+    check_syntax(root, path)
+    found, uncommented = QueryCursor(_PROSE).captures(root), bytearray(text)
+    for prose in filter(None, [*found.get("comment", ()), *map(_docstring, found.get("body", ()))]):
+        span = slice(prose.start_byte, prose.end_byte)
+        uncommented[span] = text[span].translate(BLANK)
+    code = code_lines(bytes(uncommented))
+    module = path.rpartition(".")[0].replace("/", ".").removesuffix(".__init__")
+    classes, operations, bodies = [Unit(module, 1, len(code))], [], [(module, root)]
+    for owner, body in bodies:
+        for node in body.named_children:
+            defined = node.child_by_field_name("definition") or node
+            name = f"{owner}.{text_of(defined.child_by_field_name('name'))}"
+            if defined.type == "function_definition":
+                operations.append(unit_of(name, node))
+            elif defined.type == "class_definition":
+                classes.append(unit_of(name, node))
+                bodies.append((name, defined))
+            elif node.type in _COMPOUND:
+                bodies.append((owner, node))
+    return Outline(path, text, code, classes, sorted(operations, key=lambda unit: unit.first))
