@@ -30,6 +30,19 @@ Parser = Annotated[Literal["spacy"] | None, Parameter(help="Also use a dependenc
 MAX_ROWS = 200
 
 
+@Parameter(name="*")
+@dataclass(frozen=True)
+class Using:
+    """The options that choose a detector."""
+
+    domain: Domain = "science"
+    model: ModelFile = None
+    parser: Parser = None
+
+
+_SHIPPED = Using()
+
+
 @dataclass
 class _Pass(Generic[Item]):
     """One pass over the files, which keeps the first few results of each for a report."""
@@ -88,9 +101,7 @@ def detect(
     /,
     *,
     lines: Lines = False,
-    domain: Domain = "science",
-    model: ModelFile = None,
-    parser: Parser = None,
+    using: Using = _SHIPPED,
     report: Report = None,
     json: Json = False,
 ) -> int:
@@ -114,7 +125,7 @@ def detect(
         whole = [sentence.start, None, None, None, words((sentence.start, sentence.end))]
         return found or [whole] * sentence.uncertain
 
-    detector = hedges.Detector.load(model, domain, parser)
+    detector = hedges.Detector.load(using.model, using.domain, using.parser)
     keep = hedges.MAX_SHOWN + 1 if report else 0
     run = _Pass(files, lambda file: detector.annotate_file(file, lines), keep)
     if json:
@@ -132,16 +143,14 @@ def relations(
     /,
     *,
     lines: Lines = False,
-    domain: Domain = "science",
-    model: ModelFile = None,
-    parser: Parser = None,
+    using: Using = _SHIPPED,
     report: Report = None,
     json: Json = False,
 ) -> int:
     """Extract subject, relation and object, each triple with its uncertainty and negation."""
     from tropism.text import hedges
 
-    detector = hedges.Detector.load(model, domain, parser)
+    detector = hedges.Detector.load(using.model, using.domain, using.parser)
     keep = hedges.MAX_SHOWN + 1 if report else 0
     run = _Pass(files, lambda file: detector.relations_in_file(file, lines), keep)
     if json:
@@ -178,19 +187,11 @@ def train(
 
 
 @app.command(name="eval")
-def evaluate(
-    corpora: Corpora,
-    /,
-    *,
-    domain: Domain = "science",
-    model: ModelFile = None,
-    parser: Parser = None,
-    json: Json = False,
-) -> None:
+def evaluate(corpora: Corpora, /, *, using: Using = _SHIPPED, json: Json = False) -> None:
     """Score sentences, cues and scopes against a labelled corpus."""
     from tropism.text import hedges
 
-    detector = hedges.Detector.load(model, domain, parser)
+    detector = hedges.Detector.load(using.model, using.domain, using.parser)
     result = hedges.evaluate(detector, hedges.read_corpora(corpora))
     if json:
         return print_json(result)

@@ -57,6 +57,7 @@ def test_sfu_reads_alike_from_a_file_a_folder_and_an_archive(read, tmp_path):
         ("a.tsv", "\ufeffMy data\r\nLabel\tText\r\n\r\nUncertain\tIt may, they say.\r\n0\tIt is."),
         ("a.tsv", "text\tlabel\nIt may, they say.\tuncertain\nIt is.\tcertain\n"),
         ("a.tsv", "id\tlabel\ttext\n1\tuncertain\tIt may, they say.\n0\tcertain\tIt is.\n"),
+        ("a.tsv", "label\t\ttext\nuncertain\t\tIt may, they say.\ncertain\t\tIt is.\n"),
         ("a.csv", 'text,label\n"It may, they say.",TRUE\nIt is.,false\n'),
     ],
 )
@@ -70,6 +71,7 @@ def test_labelled_lines_read_alike_however_they_are_saved(read, name, text):
     [
         ("a.tsv", "certain\tIt is.\nunsure\tIt may.", 'line 2: starts with "unsure'),
         ("a.tsv", "unsure\tIt may.\ncertain\tIt is.", 'line 1: starts with "unsure'),
+        ("a.tsv", "label\ttext\ncertain.\tYes\ncertain\tIt is.", 'line 2: starts with "certain.'),
         ("a.tsv", "certain\t\n", "line 1: has a label but no text"),
         ("a.tsv", "", "has no labelled sentences"),
         ("a.xml", "<a>", "not well-formed"),
@@ -79,6 +81,11 @@ def test_labelled_lines_read_alike_however_they_are_saved(read, name, text):
 def test_a_bad_corpus_is_refused_with_its_cause(read, name, text, message):
     with pytest.raises(InputError, match=message):
         read(name, text)
+
+
+def test_a_quoted_cell_may_span_lines_but_a_lone_quotation_mark_is_text(read):
+    found = read("a.tsv", '1\t"It may\n""leak""."\n0\t"It is\n0\tIt was."\n')
+    assert [each.text for each in found] == ['It may\n"leak".', '"It is', 'It was."']
 
 
 def test_a_corpus_past_the_limit_is_refused(read, monkeypatch):

@@ -19,6 +19,7 @@ MAX_BYTES = 2**28
 _LABELS = dict.fromkeys(("uncertain", "1", "true", "yes", "speculative"), True) | dict.fromkeys(
     ("certain", "0", "false", "no"), False
 )
+_RECORD = re.compile(r'^(?:"?\w+"?\t"(?:[^"\t]|"")*"$|.*)', re.MULTILINE)  # a cell may span lines
 _ROW = re.compile(r'\s*"?(\w*)"?[ ]*([\t,;|])(.*)', re.DOTALL)
 
 
@@ -66,13 +67,17 @@ def _archive(path: PathLike) -> Iterator[Example]:
 
 def _labelled_lines(path: PathLike) -> Iterator[Example]:
     """Lines are not read as a table, in which a sentence's lone quotation mark opens a cell."""
-    started = False
-    for number, line in enumerate(files.read_text(path, MAX_BYTES).split("\n"), 1):
+    started, following = False, 1
+    for line in _RECORD.findall(files.read_text(path, MAX_BYTES)):
+        number, following = following, following + 1 + line.count("\n")
         if not line.strip(' \t,;"'):
             continue
         if not started:
             names = [cell.strip(' "').lower() for cell in re.split("[\t,;|]", line.rstrip())]
-            if {"label", "text"} <= {*names} and names != ["label", "text"]:
+            if names == ["label", "text"] and "\t" in line:
+                started = True
+                continue
+            if {"label", "text"} <= {*names}:
                 yield from _labelled_table(path)
                 return
         row = _ROW.match(line)
@@ -85,7 +90,7 @@ def _labelled_lines(path: PathLike) -> Iterator[Example]:
                 raise InputError(f"{path}, line {number}: has a label but no text")
             yield Example(text, _LABELS[label], document=f"{path}:{number}")
             started = True
-        elif started or (row and row[2] == "\t" and " " in row[3].strip() and label != "label"):
+        elif started or re.match(r"\S+\t\S+ \S", line):
             raise InputError(
                 f'{path}, line {number}: starts with "{line[:30]}"; expected "certain" or '
                 '"uncertain", a tab, and the sentence'

@@ -67,7 +67,7 @@ class Relation:
 
     HEADER: ClassVar = ("subject", "relation", "object", "uncertain", "negated", "kind", "source")
 
-    def row(self) -> list[object]:
+    def row(self) -> list[str | bool | None]:
         """The cells of a table under `HEADER`."""
         parts = (" ".join(part.text.split()) for part in (self.subject, self.relation, self.object))
         return [*parts, self.uncertain, self.negated, self.kind, self.source]

@@ -19,7 +19,7 @@ from tropism.text.words import stems, token_texts
 FOLDS = 3
 SLACK = 0.05
 FEW = 500
-"""With fewer sentences than this, `SLACK` would hold every weight near zero, so it grows."""
+"""With fewer sentences than this, `SLACK` grows and a feature that is seen once still counts."""
 
 WINDOW_RIDGE = 4.0
 WINDOW_STEPS = 40
@@ -167,7 +167,8 @@ def fit(examples: Sequence[Example], seed: int) -> tuple[Weights, Weights]:
     lengths = np.array([len(row) for row in rows])
     starts = np.cumsum(lengths) - lengths
     labels = np.array([example.uncertain for example in examples])
-    matrix, names = linear.design((window for row in rows for window in row), least=2)
+    least = 1 if len(examples) < FEW else 2
+    matrix, names = linear.design((window for row in rows for window in row), least)
     members = (np.ones(lengths.sum()), np.arange(lengths.sum()), np.append(starts, lengths.sum()))
     bags = (csr_matrix(members) @ matrix).sign()
 
