@@ -7,7 +7,8 @@ from pathlib import Path
 
 RUNTIME = "/usr/share/java/aspectjrt.jar"
 WOVEN = re.compile(
-    r"Join point '([\w-]+)\(.*?' in Type '[^']+' \(([^:]+):(\d+)\) advised by \w+ advice from '([^']+)'"
+    r"Join point '([\w-]+)\(.*?' in Type '[^']+' \(([^:]+):(\d+)\)"
+    r" advised by \w+ advice from '([^']+)'"
 )
 
 

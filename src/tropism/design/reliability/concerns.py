@@ -1,5 +1,6 @@
 """Concern maps, and the lines that their selectors choose."""
 
+import fnmatch
 import re
 import warnings
 from collections import defaultdict
@@ -38,6 +39,10 @@ def _relative(path: str) -> str:
     return path.strip().replace("\\", "/").removeprefix("./").rstrip("/")
 
 
+def _wildcard(mark: str) -> str:
+    return _GLOB.get(mark) or fnmatch.translate(mark)[:-2]  # without its anchor
+
+
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value or []
 
@@ -70,9 +75,9 @@ class Selection:
 
     def files(self, where: Footprint, glob: str) -> bool:
         """Whole files, or all under a folder."""
-        parts = re.split(r"(\*\*/?|[*?]|\[\w[\w]*\])", _relative(glob))
+        parts = re.split(r"(\*\*/?|[*?]|\[[^\]/]+\])", _relative(glob))
         pattern = "".join(
-            _GLOB.get(part, part) if odd % 2 else re.escape(part) for odd, part in enumerate(parts)
+            _wildcard(part) if odd % 2 else re.escape(part) for odd, part in enumerate(parts)
         )
         fits = re.compile(pattern + "(?:/.*)?" * (not pattern.endswith("*"))).fullmatch
         return sum(where.mark(path, slice(None)) for path in self._outlines if fits(path)) > 0

@@ -1,0 +1,139 @@
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.design.reliability import oracles
+from tropism.core.errors import InputError, InputWarning
+from tropism.design.reliability import measure, scattering, sources
+from tropism.design.reliability.java import outline_java
+
+HERE = Path(__file__).parent
+LEDGER = (HERE / "cases/java/Ledger.java").read_text()
+PROBES = (HERE / "programs/port/port/Idioms.aj").read_bytes()
+AWKWARD = '''package p;
+@interface Tag {
+    String value() default "/*";
+}
+enum Mode {
+    ON { int bits() { return 1; } };
+    int bits() { return '"'; }
+    interface Inner { void run(); }
+}
+class Box<T extends Comparable<T>> {
+    Runnable task = new Runnable() { public void run() {} };
+    /** Not code. */
+    @Tag("*/")
+    <V> Box(V aspect) {
+        class Local { void pointcut() {} }
+        String text = """
+            // code
+            """;
+    }
+}
+'''
+
+
+def figures(result):
+    return [(each.locc, each.cdo, each.dosc, each.dosm) for each in result.concerns]
+
+
+@pytest.mark.parametrize(
+    ("language", "totals", "expected"),
+    [
+        ("java", (2, 3, 30), [(5, 2, 0.96, 2 / 3), (12, 2, 1, 0.72)]),
+        ("python", (2, 3, 15), [(4, 2, 1, 2 / 3)]),
+    ],
+)
+def test_the_worked_cases(language, totals, expected):
+    result = measure(HERE / "cases" / language, HERE / "cases" / language / "concerns.yaml")
+    assert (result.classes, result.operations, result.lines) == totals
+    assert figures(result) == [pytest.approx(each) for each in expected]
+
+
+def test_scattering_on_argoumls_units(data):
+    units = pl.read_csv(data / "reliability/argouml/units.csv.gz")
+    for concern in json.loads((data / "reliability/argouml/expected.json").read_text())["concerns"]:
+        for kind, metric in (("class", "dosc"), ("operation", "dosm")):
+            lines = units.filter(kind=kind)[concern["name"]].to_numpy()
+            assert scattering(lines) == pytest.approx(concern[metric], abs=1e-8)
+
+
+def test_units_are_javacs(tmp_path, program):
+    program("javac")
+    files = {"Ledger.java": LEDGER, "Box.java": AWKWARD}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    ours = {name: oracles.units(outline_java(name, text.encode())) for name, text in files.items()}
+    assert ours == oracles.javac(tmp_path)
+
+
+def test_comment_marks_in_strings_are_code(measured):
+    assert measured({"Box.java": AWKWARD}).lines == len(AWKWARD.splitlines()) - 1
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig", "utf-16"])
+def test_encodings_and_crlf_change_nothing(measured, encoding):
+    text = LEDGER.replace("codes ready", "clés déjà prêtes, très bien").replace("\n", "\r\n")
+    result = measured({"Ledger.java": text.encode(encoding)}, r"matching: ['\bLOG\b.*[;)]$']")
+    assert (result.lines, *figures(result)[0]) == pytest.approx((30, 5, 2, 0.96, 2 / 3))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("Bad.java", "class Bad {\n void f( {\n}"), ("bad.py", "x = 1\ndef f(:\n")]
+)
+def test_a_file_that_does_not_parse_is_named_and_the_rest_measured(measured, name, text):
+    with pytest.warns(InputWarning, match=rf"{name}, line \d: does not parse"):
+        result = measured({name: text, "Ledger.java": LEDGER})
+    assert (result.classes, len(result.skipped)) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("selectors", "locc"),
+    [
+        ("files: ['**/*.py']", 5),
+        ("files: ['*.py']", 1),
+        ("files: [app]", 4),
+        ("files: ['app/[l-m]*.py']", 4),
+        ("lines: ['app/log.py:1-3', 'app/log.py:3']", 2),
+        ("elements: [app.log.Sink.write]", 2),
+        ("elements: [app.log.Sink], files: [main.py]", 4),
+    ],
+)
+def test_selectors_choose_a_union_of_code_lines(measured, selectors, locc):
+    log = "import os\n# remark\nclass Sink:\n    def write(self):\n        pass\n"
+    assert measured({"app/log.py": log, "main.py": "x = 1\n"}, selectors).concerns[0].locc == locc
+
+
+@pytest.mark.parametrize("selector", ["files: x", "lines: 'x:1'", "elements: x", "matching: zebra"])
+def test_a_selector_that_matches_nothing_is_reported(measured, selector):
+    with pytest.warns(InputWarning, match="no code line matches"):
+        assert figures(measured({"Ledger.java": LEDGER}, selector)) == [(0, 0, 0, 0)]
+
+
+@pytest.mark.parametrize("selector", ["lines: ['a:9-2']", "matching: ['(']", "file: [a]"])
+def test_a_bad_map_names_its_line(measured, selector):
+    with pytest.raises(InputError, match=r"map\.yaml, line 2"):
+        measured({"Ledger.java": LEDGER}, selector)
+
+
+def test_a_huge_file_is_left_out(measured):
+    with pytest.warns(InputWarning, match="limit of 32 MiB"):
+        assert measured({"a.py": bytes(sources.MAX_SOURCE_BYTES + 1), "b.py": "x = 1"}).lines == 1
+
+
+def test_workers_give_the_same_result(monkeypatch):
+    monkeypatch.setattr(sources, "BYTES_PER_WORKER", 1)
+    assert measure(HERE / "cases", jobs=2) == measure(HERE / "cases")
+
+
+@settings(max_examples=200)
+@given(st.integers(0, len(PROBES)), st.integers(0, 20), st.text('(){}:;"/*. \n', max_size=2))
+def test_damaged_aspectj_is_outlined_or_raises_our_error(at, lost, added):
+    text = PROBES[:at] + added.encode() + PROBES[at + lost :]
+    with suppress(InputError):
+        assert len(outline_java("A.aj", text).code) == text.count(b"\n") + 1
