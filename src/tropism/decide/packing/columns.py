@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,17 +16,27 @@ from tropism.decide.packing.knapsacks import price
 with needs_extra("decide"):
     import highspy
 
-Q = [0.7, 4, 2, 8]
+SMOOTHING = 0.7
+"""Pricing this far from the duals towards the best so far converges sooner (Wentges, 1997)."""
+DUAL_SIMPLEX, PRIMAL_SIMPLEX = 1, 4
 TOLERANCE = 1e-7
 ROUND_WORK = 500_000
 """The fixed part of one round, in the search's steps."""
+
+
+class Proof(NamedTuple):
+    """No packing costs less than `least`, since no bin of a type is worth more than its top."""
+
+    least: float
+    values: Floats  # by kind
+    tops: Floats  # by type
 
 
 class Programme:
     """Choose how often to use each pattern, in fractions, to cover a demand within the stocks.
 
     The first columns each leave one piece unpacked, so there is always a solution. After `solve`,
-    `usage` is that of each pattern, `value` its cost and `bound` a proven least score.
+    `usage` is that of each pattern, `value` its cost and `bound` the least score by `proof`.
     """
 
     def __init__(self, instance: Instance, deadline: float) -> None:
@@ -37,6 +48,7 @@ class Programme:
         self.known: set[tuple[int, bytes, bytes]] = set()
         self.usage, self.value, self.bound = np.zeros(0), math.inf, 0
         self.centre = instance.sizes @ instance.scarcity
+        self.proof = Proof(0.0, np.zeros(self.kinds), instance.prices)
         self.highs = highspy.Highs()
         for option, setting in (
             ("output_flag", False),
@@ -51,14 +63,15 @@ class Programme:
 
     def add_layout(self, layout: Layout) -> None:
         """Offer the bins of a packing as patterns."""
-        packed = layout.home >= 0
-        keys, counts = np.unique(
-            layout.home[packed] * self.kinds + self.instance.kinds[packed], return_counts=True
-        )
-        kinds = keys % self.kinds
-        ends = np.searchsorted(keys, np.arange(len(layout.types) + 1) * self.kinds).tolist()
-        spans = map(slice, ends, ends[1:])
-        self._add([(kinds[span], counts[span]) for span in spans], layout.types.tolist())
+        kinds, bins = self.instance.kinds, len(layout.types)
+        # Equal bins get equal marks, and one of each is enough.
+        marks = np.bincount(layout.home + 1, np.sin(np.arange(1, self.kinds + 1))[kinds], bins + 1)
+        chosen = np.unique(marks[1:] + np.pi * layout.types, return_index=True)[1]
+        shown = np.isin(layout.home, chosen)
+        keys, counts = np.unique(layout.home[shown] * self.kinds + kinds[shown], return_counts=True)
+        starts, ends = np.searchsorted(keys, np.array([chosen, chosen + 1]) * self.kinds).tolist()
+        held, spans = keys % self.kinds, map(slice, starts, ends)
+        self._add([(held[span], counts[span]) for span in spans], layout.types[chosen].tolist())
 
     def solve(self, counts: Ints, stocks: Ints, cutoff: int) -> Iterator[int]:
         """Generate columns, yielding each round's work, until done or `bound` reaches `cutoff`."""
@@ -71,15 +84,17 @@ class Programme:
             np.append(counts, np.full(len(stocks), -np.inf)),
             np.append(np.full(self.kinds, np.inf), limits),
         )
-        highs.setOptionValue("simplex_strategy", 1)  # dual after new bounds, primal after columns
-        best = self._bound(
+        highs.setOptionValue(
+            "simplex_strategy", DUAL_SIMPLEX
+        )  # after new bounds; primal after columns
+        best = self._proof(
             self.centre, price(instance, self.centre, counts).ceilings, counts, limits
         )
         while True:
             left = max(self.deadline - time.perf_counter(), 1e-3)
             highs.setOptionValue("time_limit", highs.getRunTime() + left)
             highs.run()
-            highs.setOptionValue("simplex_strategy", Q[1])
+            highs.setOptionValue("simplex_strategy", PRIMAL_SIMPLEX)
             work = ROUND_WORK + highs.getInfoValue("simplex_iteration_count")[1] * (
                 60 * rows + 15 * len(self.types)
             )
@@ -91,33 +106,32 @@ class Programme:
             self.usage = np.array(solution.col_value)[self.kinds :]
             duals = np.array(solution.row_dual)
             values, rents = duals[: self.kinds].clip(0), duals[self.kinds :]
-            # Prices between the duals and the best so far converge far sooner (Wentges, 1997).
-            for smoothing in (Q[0], 0.0):
+            for smoothing in (SMOOTHING, 0.0):
                 trial = smoothing * self.centre + (1 - smoothing) * values
                 patterns, types, ceilings, effort = price(instance, trial, counts)
                 work += effort
-                if (bound := self._bound(trial, ceilings, counts, limits)) > best:
-                    best, self.centre = bound, trial
+                if (proof := self._proof(trial, ceilings, counts, limits)).least > best.least:
+                    best, self.centre = proof, trial
                 good = patterns @ values + rents[types] > instance.prices[types] + TOLERANCE
-                found = [(np.flatnonzero(row), row[row > 0]) for row in patterns[good]]
+                found = [(kinds := row.nonzero()[0], row[kinds]) for row in patterns[good]]
                 if added := self._add(found, types[good].tolist()):
                     break
-            self.bound = rounded_up(instance, best)
+            self.proof, self.bound = best, rounded_up(instance, max(best.least, 0))
             yield work
-            if not added or self.bound >= cutoff or self.value - best < 1e-5:
+            if not added or self.bound >= cutoff or self.value - best.least < 1e-5:
                 return
 
-    def _bound(self, values: Floats, ceilings: Floats, counts: Ints, limits: Floats) -> float:
+    def _proof(self, values: Floats, ceilings: Floats, counts: Ints, limits: Floats) -> Proof:
         """Lagrange's bound, at the best multiple of `values` at which no unlimited type pays."""
         prices, unlimited = self.instance.prices, np.isinf(limits)
         ceilings = ceilings * (1 + 1e-12) + 1e-300
         even = prices / ceilings
         most = min(self.penalty / (values.max() + 1e-12), even[unlimited].min(initial=np.inf))
         scales = np.minimum([1.0, even.min(), most], most)
-        excess = (np.outer(scales, ceilings) - prices).clip(0)[:, ~unlimited]
-        return max(
-            0.0, (scales * (values @ counts) * (1 - 1e-12) - excess @ limits[~unlimited]).max()
-        )
+        excess = (np.outer(scales, ceilings) - prices).clip(0) * ~unlimited
+        bounds = scales * (values @ counts) * (1 - 1e-12) - excess @ np.where(unlimited, 0, limits)
+        best = bounds.argmax()
+        return Proof(float(bounds[best]), scales[best] * values, prices + excess[best])
 
     def _add(self, patterns: list[tuple[Ints, Ints]], types: list[int]) -> int:
         first, starts, rows, entries = len(self.types), [], [], []

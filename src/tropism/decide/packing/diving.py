@@ -1,19 +1,32 @@
-"""Packings from the linear programme: fix its most used patterns, and search for the rest."""
+"""Packings and proofs from the linear programme, by dives and by searches of its shortlist."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from tropism.decide.packing.columns import Programme, Q
+from tropism.decide.packing import cover
+from tropism.decide.packing.bounds import SAFETY
+from tropism.decide.packing.columns import TOLERANCE, Programme, Proof
 from tropism.decide.packing.exact import Ints
 from tropism.decide.packing.greedy import downsized, first_fit
 from tropism.decide.packing.instance import UNPACKED, Floats, Instance, Layout
-from tropism.decide.packing.search import Search
+from tropism.decide.packing.search import search_for
+from tropism.decide.packing.shortlist import shortlist
 
+NOISE = 0.8
+"""The share of a pattern's usage that chance may hide, after the first dive."""
+MOST_FAILURES = 4
+"""Patterns in a row that may fail before a dive ends."""
+SHRINK = 0.7
+"""A dive tries to finish each time that its pieces have shrunk to this share."""
 SEARCH_WORK = 1_000_000
+SEARCH_TURNS = 2
+COVER_WORK = 200_000
+COVER_LIMIT = 10_000_000
+"""For one try within a dive; the first try from the root gets as much before any dive."""
 
 
 class _Node(NamedTuple):
@@ -26,7 +39,11 @@ class _Node(NamedTuple):
 
 
 class Diver:
-    """Proves a bound with the programme, then dives again and again, with some chance."""
+    """Proves a bound with the programme, then shares its time between the shortlist and dives.
+
+    A dive fixes the programme's most used patterns, solves it for the rest, and so on down. Each
+    method yields the work that it has done, so that the whole can pause.
+    """
 
     def __init__(
         self, instance: Instance, best: Layout, random: np.random.Generator, deadline: float
@@ -52,19 +69,65 @@ class Diver:
         programme.add_layout(self.best)
         root = _Node(instance.counts, instance.stocks, 0, ())
         for work in programme.solve(root.counts, root.stocks, self.score):
-            if instance.exact and not instance.rebates.any():
-                self.bound = max(self.bound, programme.bound)
+            self._prove(programme.bound)
             yield work
-        usage, noise = programme.usage, 0.0
+        usage, proof = programme.usage, programme.proof
         yield from self._complete(self._fix(root, usage, np.flatnonzero(usage > 1 - 1e-6)))
+        covering, dives, lead = self._cover_all(root, proof), self._dives(root, usage), -COVER_LIMIT
         while True:
-            yield from self._dive(root, usage, noise)
-            noise = 0.5
+            if lead < 0 and (work := next(covering, 0)):
+                lead += work
+            else:
+                work = next(dives)
+                lead -= work
+            yield work
+
+    def _cover_all(self, root: _Node, proof: Proof) -> Iterator[int]:
+        """Search the whole shortlist, anew at each better packing; yields 0 while it waits."""
+        while True:
+            score = self.score
+            if (yield from self._cover(root, proof, np.inf)):
+                self._prove(score)
+            while self.score == score:
+                yield 0
+
+    def _prove(self, bound: int) -> None:
+        if self.instance.exact and not self.instance.rebates.any():
+            self.bound = max(self.bound, bound)
+
+    def _cover(self, node: _Node, proof: Proof, limit: float) -> Generator[int, None, bool]:
+        """Try to finish the node from its shortlist; true if no cheaper packing can."""
+        rest, score = replace(self.instance, counts=node.counts, stocks=node.stocks), self.score
+        if score >= self.instance.penalty:
+            return False
+        budget = (score - 1 - node.cost) / (max(rest.costs) or 1) * (1 + SAFETY) + SAFETY
+        gap = budget - proof.least + TOLERANCE
+        listed, work = shortlist(rest, proof.values, proof.tops, gap)
+        yield work
+        if listed is None:
+            return False
+        state, restarts = cover.root(rest, listed, gap, budget), 0
+        while limit > 0 and self.score == score:
+            restarts += 1
+            for turn in range(restarts & -restarts):
+                outcome = cover.explore(listed, state, COVER_WORK, not turn)
+                if outcome == cover.FOUND:
+                    self._offer(node, rest, cover.layout(listed, state))
+                if outcome != cover.PAUSED:
+                    return outcome == cover.EXHAUSTED
+                limit -= COVER_WORK
+                yield COVER_WORK
+        return False
+
+    def _dives(self, root: _Node, usage: Floats) -> Iterator[int]:
+        yield from self._dive(root, usage, 0.0)
+        while True:
+            yield from self._dive(root, usage, NOISE)
 
     def _dive(self, node: _Node, usage: Floats, noise: float) -> Iterator[int]:
-        programme, failures = self.programme, 0
-        usage = usage.copy()
-        while node.counts.any() and failures < Q[3] and (usage > 1e-6).any():
+        programme, failures, usage = self.programme, 0, usage.copy()
+        covered = node.counts.sum()
+        while node.counts.any() and failures < MOST_FAILURES and (usage > 1e-6).any():
             merit = usage * (1 - noise * self.random.random(len(usage)))
             chosen = np.array([merit.argmax()])
             if not failures and (usage > 1 - 1e-6).any() and (node.fixed or not noise):
@@ -74,6 +137,11 @@ class Diver:
                 yield from programme.solve(child.counts, child.stocks, self.score - child.cost)
                 if child.cost + programme.bound < self.score:
                     node, usage, failures = child, programme.usage.copy(), 0
+                    if 0 < node.counts.sum() < SHRINK * covered:
+                        covered = node.counts.sum()
+                        if (yield from self._cover(node, programme.proof, COVER_LIMIT)):
+                            return
+                        yield from self._complete(node)
                     continue
             failures += 1
             if len(chosen) == 1:
@@ -97,14 +165,14 @@ class Diver:
         return _Node(counts, stocks, cost, tuple(fixed))
 
     def _complete(self, node: _Node) -> Iterator[int]:
-        """Pack what the node leaves by first fit and a short search, and keep it if it is better."""
+        """Pack what the node leaves by first fit and a short search, and keep it if better."""
         rest = replace(self.instance, counts=node.counts, stocks=node.stocks)
         layout = first_fit(rest)
         self._offer(node, rest, layout)
         yield 50 * len(self.instance.kinds)
         if len(layout.types):
-            search = Search(rest, self.random)
-            for _ in range(Q[2]):
+            search = search_for(rest, layout, self.random)
+            for _ in range(SEARCH_TURNS):
                 found = search.run(layout, rest.score(layout), self.bound - node.cost, SEARCH_WORK)
                 if found is not None and rest.score(found) < rest.score(layout):
                     layout = found

@@ -66,6 +66,11 @@ def as_integers(sizes: NDArray[Any], capacities: list[Fraction]) -> tuple[Ints, 
         scaled = {value: min(math.ceil(each * scale), LARGEST) for value, each in known.items()}
         whole = np.array([scaled[value] for value in values], np.int64)
     room = np.array([math.floor(each * scale) for each in capacities], np.int64)
+    if not exact:  # what all but fills the largest bin must still fit it
+        top = min(each for each in capacities if math.floor(each * scale) == room.max())
+        for item in np.flatnonzero(whole > room.max()):
+            if fraction(sizes[item], "a size") <= top:
+                whole[item] = room.max()
     factor = (int(np.gcd.reduce(whole)) or 1) if exact else 1
     return whole // factor, room // factor, exact
 

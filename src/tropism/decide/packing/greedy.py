@@ -6,7 +6,7 @@ from tropism.core.compiled import kernel
 from tropism.decide.packing.exact import Ints
 from tropism.decide.packing.instance import MAX_PIECES, UNPACKED, Instance, Layout, fits_any
 
-BATCH_WORK = 60_000_000
+BATCH_WORK = 45_000_000
 """Kinds times pieces. Beyond it, first fit takes the kinds in batches, to stay linear."""
 CARRIED_BINS = 8
 """The last bins of a batch are part empty, so the next batch looks at them too."""

@@ -1,6 +1,9 @@
 """A problem in integers, with equal items merged into kinds, and packings of it."""
 
+import gc
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -26,6 +29,11 @@ class Layout(NamedTuple):
 
     home: Ints
     types: Ints
+
+    def compacted(self) -> "Layout":
+        """Without its empty bins; every piece must have a bin."""
+        held = np.bincount(self.home, minlength=len(self.types)) > 0
+        return self if held.all() else Layout((held.cumsum() - 1)[self.home], self.types[held])
 
 
 @dataclass(frozen=True)
@@ -134,13 +142,27 @@ class Translation:
         ends = np.bincount(layout.home + 1, minlength=1).cumsum().tolist()
         contents = map(items.__getitem__, map(slice, ends, ends[1:]))
         cost = self.instance.cost(layout.types)
+        with _no_collection():
+            bins = list(map(Bin, layout.types.tolist(), contents))
         return Packing(
-            list(map(Bin, layout.types.tolist(), contents)),
+            bins,
             plain_number(cost * self.unit),
             plain_number((min(bound, cost) if ends[0] else bound) * self.unit),
             bound == cost and not ends[0],
             items[: ends[0]],
         )
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """The garbage collector would scan a long list of bins many times while it grows."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def verify(instance: Instance, layout: Layout) -> None:

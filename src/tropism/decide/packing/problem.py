@@ -51,7 +51,7 @@ class Problem:
         return list(self.resources or numbered)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, which would treble the time to make a million
 class Bin:
     """One bin in use. An item with a count appears once for each piece."""
 

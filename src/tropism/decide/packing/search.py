@@ -1,27 +1,122 @@
-"""A local search that can be paused, and restarts from the best packing known."""
+"""The two local searches, which can be paused, and restart from the best packing known."""
+
+from dataclasses import replace
 
 import numpy as np
 
+from tropism.decide.packing import trash
 from tropism.decide.packing.exact import Ints
-from tropism.decide.packing.greedy import downsized
+from tropism.decide.packing.greedy import downsized, first_fit
 from tropism.decide.packing.instance import UNPACKED, Instance, Layout
-from tropism.decide.packing.swaps import BEST_BINS, NONE, SPARE, State, advance, place
+from tropism.decide.packing.swaps import (
+    BEST_BINS,
+    BINS,
+    CHANGED,
+    MOVES,
+    NONE,
+    SPARE,
+    State,
+    advance,
+    place,
+)
 
-P = [5, 0.1, 1, 1.1, 1e9]
+BULK_BONUS = 1.1
+"""The power of an item's size that is its weight, so that large items are placed first."""
 FLEET_TRIALS = 20
 FLEET_PATIENCE = 200
 """Moves spent on one choice of bin types, at first."""
 
 
-class Search:
-    """Looks for a packing that scores less than the best one that it has been shown."""
+PATIENCE_A_PIECE = 4_000
+LEAST_PATIENCE = 2_000_000
+"""Steps without saving a bin before the shortest restart."""
+SHUFFLED_SHARE = 0.3
+MOST_SHUFFLED = 5_000
+"""Pieces. With more, a fresh start would take too long to catch up."""
+WIDEST_BIN = 200
+ENTRY_SLOTS = 4096
+
+
+def search_for(
+    instance: Instance, best: Layout, random: np.random.Generator
+) -> "SwapSearch | TrashSearch":
+    """The search that suits the problem."""
+    plain = instance.capacities.size == 1 and best.home.min() != UNPACKED
+    if plain and np.bincount(best.home).max() <= WIDEST_BIN:
+        return TrashSearch(instance, random)
+    return SwapSearch(instance, random)
+
+
+class TrashSearch:
+    """The paper's search, for one resource and one bin type, with restarts of growing length."""
+
+    def __init__(self, instance: Instance, random: np.random.Generator) -> None:
+        self.instance, self.random = instance, random
+        self.sizes = np.append(instance.sizes[instance.kinds, 0], 0)
+        self.capacity = int(instance.capacities[0, 0])
+        self.state: trash.State | None = None
+        self.to_beat = self.restarts = self.patience = self.left = 0
+
+    def run(self, best: Layout, score: int, bound: int, work: int) -> Layout | None:
+        """Go on for `work` steps; `best` has `score`, and nothing scores less than `bound`."""
+        if self.state is None or score < self.to_beat or self.left <= 0:
+            stuck = score == self.to_beat and len(best.home) <= MOST_SHUFFLED
+            fresh = stuck and (self.restarts == 1 or self.random.random() < SHUFFLED_SHARE)
+            self.restarts += 1
+            self.state, self.to_beat = self._start(self._shuffled() if fresh else best), score
+            least = max(LEAST_PATIENCE, PATIENCE_A_PIECE * len(best.home))
+            self.left = self.patience = least * (self.restarts & -self.restarts)
+        state = self.state
+        self.left -= work
+        if not trash.advance(state, self.capacity, bound, work, int(self.random.integers(2**31))):
+            return None
+        self.left, bins = self.patience, int(state.tally[trash.BEST_BINS])
+        if bins >= score:
+            return None
+        found = Layout(state.best_home.copy(), np.zeros(bins, np.int64)).compacted()
+        self.to_beat = len(found.types)
+        return found
+
+    def _shuffled(self) -> Layout:
+        """First fit in a random order, which lacks the traps that a falling order sets."""
+        sizes = self.sizes[:-1]
+        order = self.random.permutation(len(sizes))
+        pieces = replace(
+            self.instance,
+            sizes=sizes[order, None],
+            counts=np.ones_like(order),
+            stocks=np.array([len(order)]),
+        )
+        home, types = first_fit(pieces)
+        return Layout(home[np.argsort(order)], types)
+
+    def _start(self, start: Layout) -> trash.State:
+        pieces, bins = len(start.home), len(start.types)
+        width = 2 * int(np.bincount(start.home).max()) + 8
+        state = trash.State(
+            self.sizes,
+            np.empty((bins, width), np.int64),
+            np.zeros(bins, np.int64),
+            np.full(bins, self.capacity),
+            np.zeros(4 * width, np.int64),
+            np.array([bins, 0, 0, 0, 0, bins]),
+            np.zeros(pieces + 1, np.int64),
+            np.zeros(ENTRY_SLOTS, np.int64),
+            np.empty(pieces, np.int64),
+        )
+        trash.place(state, start.home)
+        return state
+
+
+class SwapSearch:
+    """The weighted search, for any resources and bin types."""
 
     def __init__(self, instance: Instance, random: np.random.Generator) -> None:
         self.instance, self.random = instance, random
         blank = np.zeros((1, instance.sizes.shape[1]), np.int64)
         self.sizes = np.concatenate([instance.sizes, blank])
         self.kinds = np.append(instance.kinds, len(instance.sizes))
-        self.weights = np.append((instance.sizes @ instance.scarcity + 1e-6) ** P[3], 0.0)
+        self.weights = np.append((instance.sizes @ instance.scarcity + 1e-6) ** BULK_BONUS, 0.0)
         self.state: State | None = None
         self.to_beat = self.restarts = 0
 
@@ -34,18 +129,18 @@ class Search:
         state = self.state
         state.tally[SPARE] = len(best.home)
         if len(set(instance.costs)) == 1 and instance.costs[0]:
-            state.tally[SPARE] = max(0, int(state.tally[0]) - bound // instance.costs[0])
+            state.tally[SPARE] = max(0, int(state.tally[BINS]) - bound // instance.costs[0])
         if not advance(state, work, int(self.random.integers(2**31))):
             return None
-        held = np.bincount(state.best_home, minlength=state.tally[BEST_BINS]) > 0
-        found = Layout((held.cumsum() - 1)[state.best_home], state.best_types[: len(held)][held])
+        found = Layout(
+            state.best_home.copy(), state.best_types[: state.tally[BEST_BINS]].copy()
+        ).compacted()
         self.to_beat = instance.score(found)
         return downsized(instance, found)
 
     def _stale(self, state: State) -> bool:
-        if len(self.instance.costs) > 1:
-            return bool(state.tally[2] > FLEET_PATIENCE * (self.restarts & -self.restarts))
-        return bool(state.tally[2] > P[4] * (self.restarts & -self.restarts))
+        patience = FLEET_PATIENCE * (self.restarts & -self.restarts)
+        return len(self.instance.costs) > 1 and bool(state.tally[MOVES] > patience)
 
     def _start(self, best: Layout) -> State:
         instance = self.instance
@@ -62,11 +157,11 @@ class Search:
             np.full(bins, NONE),
             instance.capacities[types],
             types.copy(),
+            np.full(bins, CHANGED),
             instance.prices,
             np.array([bins, 0, 0, 0, 0]),
             np.empty(pieces, np.int64),
             np.empty(bins, np.int64),
-            np.array(P, float),
         )
         place(state, home)
         return state

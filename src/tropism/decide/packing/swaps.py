@@ -1,4 +1,4 @@
-"""The kernel of the consistent neighbourhood search (Buljubašić and Vasquez, 2016).
+"""A consistent neighbourhood search for several resources or bin types.
 
 No bin is ever overfull. Pieces without a place wait in the *can*, and each move swaps up to
 three pieces of one bin for up to three of the can. The move that takes most weight out of the
@@ -15,6 +15,7 @@ from tropism.decide.packing.greedy import fits
 from tropism.decide.packing.instance import Floats
 
 NONE = -1
+CHANGED = -1.0
 BINS, WAITING, MOVES, BEST_BINS, SPARE = range(5)
 """Places in `State.tally`. `SPARE` is how many more bins may be closed."""
 MOST_SCANNED = 300
@@ -23,6 +24,9 @@ MOST_PIECES = 10
 """Pieces of one bin, or of the can, that one move looks at."""
 MOST_FOR_TRIPLES = 6
 MOST_GROUPS = 64
+TENURE = 5
+WEIGHT_STEP = 0.1
+"""The most that a weight grows at one move, and the share of its growth that is forgotten."""
 
 
 class State(NamedTuple):
@@ -38,11 +42,11 @@ class State(NamedTuple):
     first: Ints  # by bin
     free: Ints
     types: Ints
+    loads: Floats  # at the last record, or `CHANGED`
     prices: Floats  # by type
     tally: Ints
     best_home: Ints
     best_types: Ints
-    P: Floats
 
 
 class Groups(NamedTuple):
@@ -84,7 +88,7 @@ def advance(state: State, work: int, seed: int) -> bool:
     while work > 0:
         if not tally[WAITING]:
             lightest, recorded = _record(state), True
-            work -= 4 * len(state.kinds)
+            work -= 2 * tally[BINS] + 100
             if not tally[SPARE] or lightest == NONE:
                 break
             _close(state, lightest)
@@ -106,13 +110,14 @@ def _record(state: State) -> int:
     lightest, least = NONE, np.inf
     state.tally[BEST_BINS] = state.tally[BINS]
     for b in range(state.tally[BINS]):
-        state.best_types[b], piece, load = state.types[b], state.first[b], 0.0
-        while piece != NONE:
-            state.best_home[piece] = b
-            load += state.base_weight[state.kinds[piece]]
-            piece = state.following[piece]
-        if load < least * state.prices[state.types[b]]:
-            lightest, least = b, load / state.prices[state.types[b]]
+        if state.loads[b] == CHANGED:
+            state.best_types[b], piece, state.loads[b] = state.types[b], state.first[b], 0.0
+            while piece != NONE:
+                state.best_home[piece] = b
+                state.loads[b] += state.base_weight[state.kinds[piece]]
+                piece = state.following[piece]
+        if state.loads[b] < least * state.prices[state.types[b]]:
+            lightest, least = b, state.loads[b] / state.prices[state.types[b]]
     return lightest
 
 
@@ -125,6 +130,7 @@ def _close(state: State, b: int) -> None:
         piece = state.following[piece]
     tally[BINS] -= 1
     tally[SPARE] -= 1
+    state.loads[b] = CHANGED
     state.first[b], state.types[b] = state.first[tally[BINS]], state.types[tally[BINS]]
     for r in range(state.free.shape[1]):
         state.free[b, r] = state.free[tally[BINS], r]
@@ -221,6 +227,7 @@ def _best_swap(
 @kernel
 def _swap(state: State, b: int, leaving: Ints, entering: Ints) -> None:
     tally, can, following = state.tally, state.can, state.following
+    state.loads[b] = CHANGED
     for piece in entering:
         if piece != NONE:
             at = 0
@@ -229,7 +236,7 @@ def _swap(state: State, b: int, leaving: Ints, entering: Ints) -> None:
             tally[WAITING] -= 1
             can[at] = can[tally[WAITING]]
             following[piece], state.first[b] = state.first[b], piece
-            state.tabu_until[piece] = tally[MOVES] + 1 + int(np.random.random() * state.P[0])
+            state.tabu_until[piece] = tally[MOVES] + 1 + int(np.random.random() * TENURE)
             for r in range(state.sizes.shape[1]):
                 state.free[b, r] -= state.sizes[state.kinds[piece], r]
     for piece in leaving:
@@ -249,7 +256,7 @@ def _weigh(state: State) -> None:
     """Make the waiting pieces heavier, and now and then forget part of what was added."""
     for at in range(min(state.tally[WAITING], MOST_PIECES)):
         kind = state.kinds[state.can[at]]
-        state.weight[kind] += state.P[1] * state.base_weight[kind] * np.random.random()
-    if np.random.random() * len(state.weight) * state.P[2] < 1:
+        state.weight[kind] += WEIGHT_STEP * state.base_weight[kind] * np.random.random()
+    if np.random.random() * len(state.weight) < 1:
         for kind in range(len(state.weight)):
-            state.weight[kind] += 0.1 * (state.base_weight[kind] - state.weight[kind])
+            state.weight[kind] += WEIGHT_STEP * (state.base_weight[kind] - state.weight[kind])

@@ -1,0 +1,101 @@
+"""Plain twins of the kernels, and a check of a packing that shares no code with the solver."""
+
+from collections import Counter
+from fractions import Fraction
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+from tropism.decide.packing import BinType, Problem
+
+
+def exact(values):
+    return [Fraction(str(value)) for value in np.ravel(np.array(values, dtype=object))]
+
+
+def check(problem, found):
+    """Each piece is in one place, no bin is empty or overfull, and stocks and cost are right."""
+    counts = [1] * len(problem.sizes) if problem.counts is None else problem.counts
+    placed = Counter(item for each in found.bins for item in each.items) + Counter(found.unpacked)
+    assert placed == Counter(dict(enumerate(map(int, counts))))
+    for kind, items in {(each.type, tuple(each.items)) for each in found.bins}:
+        assert items
+        loads = map(sum, zip(*(exact(problem.sizes[item]) for item in items), strict=True))
+        assert all(map(Fraction.__le__, loads, exact(problem.bins[kind].capacity)))
+    used = Counter(each.type for each in found.bins)
+    assert all(each.count is None or used[t] <= each.count for t, each in enumerate(problem.bins))
+    assert found.cost == float(sum(n * exact(problem.bins[t].cost)[0] for t, n in used.items()))
+
+
+def patterns(sizes, counts, capacity):
+    """Every way to fill one bin, as a count for each item; the empty one comes first."""
+    every = np.array(list(product(*(range(count + 1) for count in counts))))
+    return every[(every @ np.asarray(sizes) <= capacity).all(axis=1)]
+
+
+def least_cost(problem):
+    """By trying every pattern for the first item left; infinite if the stock is too small."""
+    options = [patterns(problem.sizes, problem.counts, t.capacity).tolist() for t in problem.bins]
+
+    @cache
+    def least(counts, stocks):
+        if not any(counts):
+            return 0
+        first, best = next(i for i, count in enumerate(counts) if count), np.inf
+        for t, each in enumerate(problem.bins):
+            for pattern in options[t] if stocks[t] != 0 else ():
+                left = tuple(map(int.__sub__, counts, pattern))
+                if pattern[first] and min(left) >= 0:
+                    fewer = tuple(s and s - (u == t) for u, s in enumerate(stocks))
+                    best = min(best, each.cost + least(left, fewer))
+        return best
+
+    return least(tuple(problem.counts), tuple(each.count for each in problem.bins))
+
+
+def first_fit(sizes, capacity):
+    """The bin of each item, taken in the order given."""
+    loads, home = [], []
+    for size in sizes:
+        at = next((b for b, load in enumerate(loads) if (load + size <= capacity).all()), None)
+        if at is None:
+            at, loads = len(loads), [*loads, 0]
+        loads[at] = loads[at] + size
+        home.append(at)
+    return home
+
+
+def martello_toth(sizes, capacity):
+    """The bound L2, not rounded up."""
+    bounds = [sum(sizes) / capacity]
+    for least in range(capacity // 2 + 1):
+        alone = sum(size > capacity - least for size in sizes)
+        bounds.append(alone + sum(s for s in sizes if least <= s <= capacity - least) / capacity)
+    return max(bounds)
+
+
+def random_problem(seed, resources, types, scale=1):
+    """Up to 5 items with counts; each fits the first type."""
+    random = np.random.default_rng(seed)
+    items = random.integers(1, 6)
+    sizes = random.integers(0, 14 * scale, (items, resources))
+    bins = [BinType([20 * scale] * resources)]
+    if types > 1:
+        bins = [
+            BinType(
+                random.integers((6 if t else 14) * scale, 26 * scale, resources).tolist(),
+                int(random.integers(0, 12)),
+                [None, None, 0, 1, 2, 4][random.integers(6)],
+            )
+            for t in range(types)
+        ]
+    return Problem(sizes, bins, random.integers(1, 4, items).tolist())
+
+
+def planted(seed, bins, parts, resources=1, capacity=1000):
+    """Shuffled sizes that fill `bins` bins exactly, `parts` to a bin."""
+    random = np.random.default_rng(seed)
+    shares = random.dirichlet([8] * parts, (bins, resources))
+    cuts = np.rint(shares.cumsum(axis=2) * capacity).astype(int)
+    return random.permutation(np.diff(cuts, prepend=0).transpose(0, 2, 1).reshape(-1, resources))
