@@ -96,7 +96,7 @@ def check(
         print_text(f"{loaded.name}: {outcome['states']:,} states{extent}")
         print_table(["Rule", "Verdict"], [(k, machines.summary(v)) for k, v in verdicts.items()])
         for rule, verdict in verdicts.items():
-            if "trace" in verdict:
+            if "trace" in verdict and (rule in further or not verdict["holds"]):
                 print_table(machines.TRACE_HEADER, machines.trace_rows(verdict), rule)
     if interrupted:
         raise KeyboardInterrupt
@@ -166,7 +166,7 @@ def run(
         machines.write_report(report, loaded.name, loaded.outlines, state=running.state)
     if json:
         result = {"active": running.active} if is_chart else {"state": running.state}
-        print_json(result | ({"broken": fault.rules, "error": str(fault)} if fault else {}))
+        print_json(result | ({"broken": list(fault.rules), "error": str(fault)} if fault else {}))
     else:
         print_facts(running.state)
     return 1 if fault else 0

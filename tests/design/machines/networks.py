@@ -73,6 +73,29 @@ def spelt(tree):
     return f"({operator}({', '.join(parts)}))"
 
 
+def loose_network(random):
+    """Interleaved machines that share little, so that many of their moves commute."""
+    owners, states, shared = "abcde", ["on", "off"], ["x", "y", "z"]
+
+    def transition(source):
+        other = random.choice([*shared, *(f"{m}.{s}" for m in owners for s in states), "push"])
+        move = {"from": source, "to": random.choice(states)}
+        move["when"] = random.choice(["true", "true", other, f"not {other}"])
+        value = random.choice(["true", "false", other, f"not {other}", f"{other} + x"])
+        return move | {"do": {random.choice(shared): value} if random.random() < 0.4 else {}}
+
+    machines = {
+        owner: {
+            "states": states,
+            "initial": "on",
+            "transitions": [*map(transition, [*states, "on"])],
+        }
+        for owner in owners
+    }
+    document = {"schedule": "interleaved", "inputs": {"push": False}, "machines": machines}
+    return document | {"blackboard": dict.fromkeys(shared, False)}, [*shared, "a.on", "e.off"]
+
+
 def random_network(random):
     """A small network that uses every key, and the names that its properties may read."""
     owners, states = ["a", "b", "c"][: random.randint(1, 3)], ["on", "off", "no"]

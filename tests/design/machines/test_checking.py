@@ -6,6 +6,7 @@ from tests.design.machines import naive
 from tests.design.machines.networks import (
     condition,
     formula,
+    loose_network,
     philosophers,
     random_network,
     spelt,
@@ -41,10 +42,11 @@ def counter(top, **transition):
     return {"blackboard": {"n": {"range": [0, top]}}, "machines": {"m": machine}}
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_counts_verdicts_and_trace_lengths_equal_a_plain_search(seed):
+@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("generate", [random_network, loose_network])
+def test_counts_verdicts_and_trace_lengths_equal_a_plain_search(generate, seed):
     random = Random(seed)
-    document, names = random_network(random)
+    document, names = generate(random)
     text = condition(random, names, 0)
     network, space = machines.build(document), naive.explore(document)
     outcome = network.check({"always": {"always": text}, "reachable": {"reachable": text}})
@@ -112,6 +114,21 @@ def test_a_state_wider_than_a_word_is_kept_whole():
     outcome = machines.build(document).check({"p": {"reachable": "n == 5"}})
     assert outcome["states"] == 6
     assert outcome["results"]["p"]["trace"][-1]["c"] == 2**39 - 5
+
+
+@pytest.mark.parametrize(
+    ("write", "rule", "cause"),
+    [
+        ("n + 1", "in_range", '"m #1: s -> s" sets n to 3, outside [0, 2]'),
+        ("1 // n", "in_range", '"m #1: s -> s" divides by zero'),
+        ("2", "no_conflict", "two writes give n different values"),
+    ],
+)
+def test_a_broken_write_names_its_variable(write, rule, cause):
+    document = counter(2, do={"n": write})
+    if rule == "no_conflict":
+        document["machines"]["other"] = counter(2)["machines"]["m"]
+    assert machines.build(document).check()["results"][rule]["cause"] == cause
 
 
 def test_a_search_past_its_limit_decides_only_what_it_saw():

@@ -118,6 +118,14 @@ def test_any_reference_leads_to_an_object_or_dangles(site, uri):
         assert all(each in found or isinstance(each, xmi.Dangling) for each in found[1]["feeds"])
 
 
+def test_a_reference_may_lead_into_another_model_which_is_not_counted(site):
+    other = site('<pumps name="far"/>')[1]
+    other.rename(other.with_name("other.xmi"))
+    paths = site('<pumps><feeds href="other.xmi#//@pumps.0"/></pumps>')
+    assert objects(paths)[1]["feeds"][0]["name"] == "far"
+    assert xmi.inspect(*paths)["objects"] == {"Pump": 1, "Site": 1}
+
+
 def test_an_entity_is_not_read(site, tmp_path):
     (tmp_path / "note.txt").write_text("private")
     head = f'<!DOCTYPE x [<!ENTITY e SYSTEM "{(tmp_path / "note.txt").as_uri()}">]>'

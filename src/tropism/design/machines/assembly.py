@@ -61,17 +61,26 @@ def lay_out(slots: Sequence[Slot]) -> Integers:
     return matrix(rows, 5)
 
 
+def bit(slot: int) -> int:
+    """Stands for a slot in a set that fits one word."""
+    return 1 << slot % WORD_BITS
+
+
 def matrix(rows: Sequence[Sequence[int]], width: int) -> Integers:
     """Rows as a table, which keeps its width if there are none."""
     return np.array(rows, np.int64).reshape(-1, width)
 
 
 class Assembler:
-    """Collects code, and the first values of its registers, which begin with `slots`."""
+    """Collects code, and the first values of its registers, which begin with `slots`.
+
+    `read` gathers the `bit` of each slot that the code reads.
+    """
 
     def __init__(self, slots: Sequence[Slot]) -> None:
         self.registers = [slot.initial for slot in slots]
         self.code: list[list[int]] = []
+        self.read = 0
         self._constants: dict[int, int] = {}
 
     def formula(self, term: Any) -> tuple[int, int, int]:
@@ -99,6 +108,8 @@ class Assembler:
         if operation in ("slot", "control", "input"):
             if operation == "input":
                 self._emit(stepping.ASK, first)
+            else:
+                self.read |= bit(first)
             return int(first)
         if operation in ("and", "or", "if"):
             return self._branches(operation, first, others)

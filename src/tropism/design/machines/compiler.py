@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tropism.core.errors import InputError, unknown
-from tropism.design.machines.assembly import Assembler, Slot, lay_out, matrix
+from tropism.design.machines.assembly import Assembler, Slot, bit, lay_out, matrix
 from tropism.design.machines.formats import Description, Machine, Transition, Variable
 from tropism.design.machines.network import Network
 from tropism.design.machines.results import Arrow, Outline
@@ -141,9 +141,10 @@ class _Compiler:
         return self.events.index(name) + 1
 
     def _transition(
-        self, member: Member, position: int, assembler: Assembler, writes: list[tuple[int, ...]]
+        self, index: int, position: int, assembler: Assembler, writes: list[tuple[int, ...]]
     ) -> tuple[tuple[int, int, int], tuple[int, ...]]:
         """The guard of a transition, and the columns of its row from TARGET on."""
+        member, changes, assembler.read = self.members[index], bit(index), 0
         given, scope, first = member.machine.transitions[position], self._scope(member), len(writes)
         at = (*member.location, "transitions", position)
         target = self._state(member, given.to, "transitions", position, "to")
@@ -159,7 +160,8 @@ class _Compiler:
             with blaming(self.blame, *at, "do", place, subject=member.subject):
                 for slot, value in self.lowering.writes(place, text, scope):
                     writes.append((*assembler.formula(value), slot))
-        return guard, (target, event, first, len(writes))
+                    changes |= bit(slot)
+        return guard, (target, event, first, len(writes), assembler.read | changes, changes)
 
     def _assemble(self, size: int) -> Network:
         assembler = Assembler(self.slots)
@@ -170,7 +172,7 @@ class _Compiler:
         for index, member in enumerate(self.members):
             leaving: list[list[tuple[tuple[int, ...], str]]] = [[] for _ in member.machine.states]
             for position, given in enumerate(member.machine.transitions):
-                guard, rest = self._transition(member, position, assembler, writes)
+                guard, rest = self._transition(index, position, assembler, writes)
                 named = f" {given.name}" if given.name else ""
                 for source in dict.fromkeys(given.sources):
                     at = self._state(member, source, "transitions", position, "from")
@@ -187,7 +189,7 @@ class _Compiler:
             matrix(assembler.code, 4),
             fields,
             np.array([*bases, *firsts, len(rows)], np.int64),
-            matrix(rows, 8),
+            matrix(rows, 10),
             matrix(writes, 4),
             len(self.members),
             size,

@@ -8,7 +8,7 @@ import numpy as np
 
 from tropism.design.machines.assembly import Slot
 from tropism.design.machines.checker import decide
-from tropism.design.machines.results import MAX_STATES, Outcome, Outline, State
+from tropism.design.machines.results import MAX_STATES, Outcome, Outline, State, StepError
 from tropism.design.machines.rules import Rule, Vocabulary
 from tropism.design.machines.runs import Run
 from tropism.design.machines.search import explore
@@ -51,7 +51,15 @@ class Network:
         """
         rules = {**self.rules, **self.vocabulary.read(properties)}
         edges = any(rule.kind == "ltl" for rule in rules.values())
-        return decide(explore(self, Budget(max_states, seconds), edges), rules)
+        outcome = decide(explore(self, Budget(max_states, seconds), edges), rules)
+        for rule in ("in_range", "no_conflict"):
+            verdict = outcome["results"][rule]
+            if verdict["holds"] is False:
+                try:
+                    self.start().replay(verdict["steps"])
+                except StepError as error:
+                    verdict["cause"] = error.rules[rule]
+        return outcome
 
     @property
     def events(self) -> Sequence[str]:
@@ -76,4 +84,5 @@ class Network:
             np.zeros(len(self.inputs) + 2, np.int64),
             np.zeros((size, 3), np.int64),
             np.zeros((2, size), np.int64),
+            np.zeros(4, np.int64),
         )

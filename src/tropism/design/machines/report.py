@@ -46,7 +46,7 @@ def trace_rows(verdict: Trace | Verdict) -> list[tuple[str, str, str]]:
     if (loop := verdict.get("loop")) is not None:
         rows.append((str(len(trace)), last, f"back to step {loop}, for ever"))
     elif last:
-        rows.append((str(len(trace)), last, "this step breaks the rule"))
+        rows.append((str(len(trace)), last, str(verdict.get("cause", "this step breaks the rule"))))
     if len(rows) > MOST_ROWS:
         rows[MOST_ROWS // 2 : -MOST_ROWS // 2] = [("…", "", "")]
     return rows

@@ -32,13 +32,14 @@ class Verdict(TypedDict):
     """`holds` is None if the search ended too soon to tell.
 
     `steps[i]` is taken in `trace[i]`. A step out of the last state is the one that breaks the
-    rule or, for LTL, the one that leads back to `trace[loop]`.
+    rule or, for LTL, the one that leads back to `trace[loop]`. `cause` names a variable at fault.
     """
 
     holds: bool | None
     trace: NotRequired[list[State]]
     steps: NotRequired[list[Step]]
     loop: NotRequired[int]
+    cause: NotRequired[str]
 
 
 class Outcome(TypedDict):
@@ -68,9 +69,9 @@ class Outline(NamedTuple):
 
 
 class StepError(TropismError):
-    """A step of a run breaks the built-in `rules`. The run stays in the state before it."""
+    """A step of a run breaks built-in `rules`, each given with its cause, or passes a limit."""
 
-    def __init__(self, message: str, rules: list[str]) -> None:
+    def __init__(self, message: str, rules: dict[str, str]) -> None:
         super().__init__(message)
         self.rules = rules
 

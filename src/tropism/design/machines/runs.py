@@ -17,9 +17,9 @@ BLOCK = 2**16
 """Steps between two chances for Ctrl-C."""
 
 FAULTS = {
-    "in_range": (stepping.OUT_OF_RANGE, "a value leaves its range or divides by zero"),
-    "no_conflict": (stepping.CONFLICT, "two writes give one variable different values"),
-    "stable": (stepping.UNSTABLE, "transitions without events chase each other for ever"),
+    "in_range": stepping.OUT_OF_RANGE,
+    "no_conflict": stepping.CONFLICT,
+    "stable": stepping.UNSTABLE,
 }
 ENDLESS = f"a tick takes more than the limit of {stepping.MAX_ROUNDS:,} rounds"
 
@@ -118,6 +118,17 @@ class Run:
             )
         if flags == stepping.ENDLESS:
             raise InputError(f"{place}: {ENDLESS}")
-        broken = {rule: cause for rule, (flag, cause) in FAULTS.items() if flags & flag}
+        broken = {rule: self._cause(flag) for rule, flag in FAULTS.items() if flags & flag}
         causes = "; ".join(f"{rule} is broken: {cause}" for rule, cause in broken.items())
-        raise StepError(f"{place}: {causes}", list(broken))
+        raise StepError(f"{place}: {causes}", broken)
+
+    def _cause(self, flag: int) -> str:
+        fired, written, value, contested = self._work.culprits.tolist()
+        if flag == stepping.UNSTABLE:
+            return "transitions without events chase each other for ever"
+        if flag == stepping.CONFLICT:
+            return f"two writes give {self.network.slots[contested].name} different values"
+        transition, slot = self.network.transitions[fired], self.network.slots[written]
+        if written < 0:
+            return f'"{transition}" divides by zero'
+        return f'"{transition}" sets {slot.name} to {value}, outside [{slot.low}, {slot.high}]'

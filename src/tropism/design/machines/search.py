@@ -43,10 +43,14 @@ DONE, PAUSED, FULL, NEEDS_STATES, NEEDS_EDGES, NEEDS_ROWS, TOO_LONG = range(7)
 
 
 class Store(NamedTuple):
-    """The states so far. `table` holds a state's number plus one, near its hash."""
+    """The states so far. `table` holds a state's number plus one, near its hash.
+
+    Each state was first reached from one of `parents` by one of `causes`, a transition or -1.
+    """
 
     states: Integers
     parents: Indices
+    causes: Indices
     table: Indices
     counts: Integers
     rows: Integers
@@ -65,7 +69,7 @@ def _place(states: Integers, row: int, words: int, size: int) -> np.uint64:
 @kernel(_nrt=False)
 def _search(tables: Tables, work: Work, store: Store, graph: Graph, final: Integers) -> int:
     """Expand states until there is a reason to stop, and give it. A later call goes on."""
-    states, parents, table, counts, rows, places = store
+    states, parents, causes, table, counts, rows, places = store
     words, last, one, spent = tables.words, np.uint64(len(table) - 1), np.uint64(1), 0
     for state in range(counts[INDEXED], counts[FOUND]):
         place = _place(states, state, words, len(table))
@@ -77,7 +81,7 @@ def _search(tables: Tables, work: Work, store: Store, graph: Graph, final: Integ
         counts[INDEXED] = found
         if spent > BLOCK:
             return PAUSED
-        steps = expand(tables, work, states, state, rows)
+        steps = expand(tables, work, states, state, -1 if len(graph.first) else causes[state], rows)
         if steps < 0:
             return NEEDS_ROWS
         if found + steps > len(states) and len(states) < counts[LIMIT]:
@@ -116,7 +120,7 @@ def _search(tables: Tables, work: Work, store: Store, graph: Graph, final: Integ
                     return FULL
                 for word in range(words):
                     states[found, word] = rows[row, word]
-                parents[found] = state
+                parents[found], causes[found] = state, rows[row, words + FIRED]
                 found += 1
                 table[place] = counts[FOUND] = found
             if len(graph.first):
@@ -153,6 +157,7 @@ class _Search:
         self.store = Store(
             first,
             np.zeros(1, np.int32),
+            np.full(1, -1, np.int32),
             np.zeros(4, np.int32),
             np.array([0, 1, 0, 0, budget.states, -1, -1, -1, -1], np.int64),
             np.zeros((256, words + CHOICES + 1 + len(network.inputs)), np.int64),
@@ -193,6 +198,7 @@ class _Search:
             self.store = store._replace(
                 states=_longer(store.states, size),
                 parents=_longer(store.parents, size),
+                causes=_longer(store.causes, size),
                 table=np.zeros(2 << (size - 1).bit_length(), np.int32),
             )
             store.counts[INDEXED] = 0
@@ -204,7 +210,7 @@ class _Search:
 
     def _steps(self, state: int) -> tuple[Integers, Integers]:
         """The packed ends of a state's steps, and the other columns of their rows."""
-        count = expand(self.tables, self.work, self.store.states, state, self.store.rows)
+        count = expand(self.tables, self.work, self.store.states, state, -1, self.store.rows)
         rows = self.store.rows[:count]
         return rows[:, : self.tables.words], rows[:, self.tables.words :]
 
@@ -243,7 +249,7 @@ def explore(network: "Network", budget: Budget, edges: bool) -> Space:
     broken: dict[str, tuple[int, Step | None]] = {}
     if deadlock >= 0:
         broken["no_deadlock"] = deadlock, None
-    for (rule, (flag, _)), state in zip(FAULTS.items(), faults, strict=True):
+    for (rule, flag), state in zip(FAULTS.items(), faults, strict=True):
         if state >= 0:
             broken[rule] = state, search.breaking(state, flag)
     graph.first[counts[EXPANDED] :] = counts[EDGES]

@@ -24,6 +24,8 @@ MULTIPLY, DIVIDE, MODULO, LEAST, GREATEST, ABSOLUTE = range(10, 16)
 LOW, HIGH, WORD, SHIFT, MASK = range(5)
 START, END, RESULT = range(3)
 MACHINE, TARGET, EVENT, FIRST_WRITE, LAST_WRITE = range(3, 8)
+USES, CHANGES = 8, 9
+"""Bits for the slots that a transition reads or writes, and writes. Slots may share a bit."""
 SLOT = 3
 # Events; those of the network count from 1.
 NO_EVENT, TICK = 0, -1
@@ -32,6 +34,8 @@ IDLE, OUT_OF_RANGE, CONFLICT, UNSTABLE, ENDLESS = 1, 2, 4, 8, 16
 BROKEN = OUT_OF_RANGE | CONFLICT | UNSTABLE | ENDLESS
 # Columns of a row of `expand`, after the packed state.
 FIRED, FLAGS, CHOICES = range(3)
+# Entries of `Work.culprits`. The slot is -1 for a division by zero.
+RANGE_TRANSITION, RANGE_SLOT, RANGE_VALUE, CONFLICT_SLOT = range(4)
 NONE_STAGED = cast(int, np.int64(0))
 """Numba would compile a kernel once more for a literal 0."""
 
@@ -55,12 +59,14 @@ class Work(NamedTuple):
 
     `asked` counts, then lists, the inputs that a step has read. `staged` rows are the slot and
     value of a write yet to land, and where in `staged` a slot may be found. `kept` is two states.
+    `culprits` tells of the last write that broke a rule.
     """
 
     registers: Integers
     asked: Integers
     staged: Integers
     kept: Integers
+    culprits: Integers
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -115,11 +121,17 @@ def evaluate(code: Integers, values: Integers, asked: Integers, at: int, end: in
 
 
 @kernel(_nrt=False, forceinline=True)
+def _out_of_range(culprits: Integers, fired: int, slot: int, value: int) -> int:
+    culprits[RANGE_TRANSITION], culprits[RANGE_SLOT], culprits[RANGE_VALUE] = fired, slot, value
+    return OUT_OF_RANGE
+
+
+@kernel(_nrt=False, forceinline=True)
 def _guard(tables: Tables, work: Work, fired: int) -> int:
     """0 if a transition's guard is true; else IDLE, or OUT_OF_RANGE if it has no value."""
     rows, row = tables.transitions, np.uint64(fired)
     if not evaluate(tables.code, work.registers, work.asked, rows[row, START], rows[row, END]):
-        return OUT_OF_RANGE
+        return _out_of_range(work.culprits, fired, -1, 0)
     return 0 if work.registers[np.uint64(rows[row, RESULT])] else IDLE
 
 
@@ -134,15 +146,16 @@ def _stage(tables: Tables, work: Work, fired: int, count: int) -> tuple[int, int
         if not evaluate(
             tables.code, work.registers, work.asked, writes[row, START], writes[row, END]
         ):
-            flags |= OUT_OF_RANGE
+            flags |= _out_of_range(work.culprits, fired, -1, 0)
             continue
         slot, value = np.uint64(writes[row, SLOT]), work.registers[np.uint64(writes[row, RESULT])]
         if value < tables.fields[slot, LOW] or value > tables.fields[slot, HIGH]:
-            flags |= OUT_OF_RANGE
+            flags |= _out_of_range(work.culprits, fired, writes[row, SLOT], value)
         at = staged[slot, 2]
         if at < count and staged[at, 0] == writes[row, SLOT]:
             if staged[at, 1] != value:
                 flags |= CONFLICT
+                work.culprits[CONFLICT_SLOT] = slot
         else:
             staged[count, 0], staged[count, 1], staged[slot, 2] = slot, value, count
             count += 1
@@ -226,9 +239,23 @@ def _begin_row(
         out[np.uint64(row), tables.words + CHOICES + choice] = work.registers[tables.slots + choice]
 
 
+@kernel(_nrt=False, forceinline=True)
+def _commute(transitions: Integers, first: int, second: int) -> bool:
+    one, other = np.uint64(first), np.uint64(second)
+    clash = transitions[one, USES] & transitions[other, CHANGES]
+    return not clash | transitions[one, CHANGES] & transitions[other, USES]
+
+
 @kernel(_nrt=False)
-def expand(tables: Tables, work: Work, states: Integers, state: int, out: Integers) -> int:
-    """Write a row of `out` for each step from a state, and count them; -1 if they do not fit."""
+def expand(
+    tables: Tables, work: Work, states: Integers, state: int, cause: int, out: Integers
+) -> int:
+    """Write a row of `out` for each step from a state, and count them; -1 if they do not fit.
+
+    If a breadth-first search found the state by the transition `cause`, an earlier transition that
+    commutes with it leads only where the two have led in the other order. It is left out, unless it
+    is needed to show that the state is no deadlock.
+    """
     fields, values, words, rows = tables.fields, work.registers, tables.words, 0
     work.asked[0] = 0
     for register in range(tables.slots, len(fields)):
@@ -248,6 +275,8 @@ def expand(tables: Tables, work: Work, states: Integers, state: int, out: Intege
     for machine in range(tables.machines):
         at = tables.outgoing[machine] + values[machine]
         for fired in range(tables.outgoing[at], tables.outgoing[at + 1]):
+            if rows and fired < cause and _commute(tables.transitions, fired, cause):
+                continue
             for tried in range(len(out) + 1):
                 if rows == len(out) or tried == len(out):
                     return -1
@@ -281,6 +310,7 @@ def _fire_one(tables: Tables, work: Work, wanted: int, chance: NDArray[np.uint64
                 chance[0] = chance[0] * np.uint64(6364136223846793005) + np.uint64(1)  # Knuth's
                 if (chance[0] >> np.uint64(32)) * np.uint64(enabled) >> np.uint64(32) == 0:
                     chosen, flags = fired, broke
+    work.culprits[RANGE_TRANSITION] = chosen
     if flags == 0:
         count, flags = _stage(tables, work, chosen, NONE_STAGED)
         for at in range(count):

@@ -227,7 +227,7 @@ class Lowering:
         for sign, other in zip(node.ops, node.comparators, strict=True):
             right, name = self._lower(other, scope), _COMPARISONS[type(sign)]
             if name in ("in", "not in"):
-                found = join("or", iter([combine("==", left, x) for x in _listed(right, other)]))
+                found = _among(left, _listed(right, other))
                 yield found if name == "in" else combine("not", found)
             elif name[0] == ">":
                 yield combine(name.replace(">", "<"), right, left)
@@ -281,6 +281,12 @@ def _look_up(scope: Scope, name: str, kind: str) -> Any:
     if isinstance(value := scope[name], InputError):
         raise value
     return value
+
+
+def _among(value: Any, items: list[Any]) -> Any:
+    if isinstance(value, Subject | None):
+        return value in items
+    return join("or", (combine("==", value, item) for item in items))
 
 
 def _listed(value: Any, node: ast.expr) -> list[Any]:

@@ -20,6 +20,7 @@ def inspect(metamodel: PathLike, model: PathLike | None = None) -> Inspection:
     """Read an `.ecore` file, and a model in its language if one is given."""
     read = read_metamodel(metamodel)
     objects = [] if model is None else read_objects(model, read)
+    counts = Counter(each.eclass.name for each in objects if each.file == objects[0].file)
     classes: dict[str, list[str]] = {}
     for each in read.classes:
         name, copies = each.name, 1
@@ -29,6 +30,6 @@ def inspect(metamodel: PathLike, model: PathLike | None = None) -> Inspection:
         classes[name] = sorted(each.features)
     return {
         "classes": dict(sorted(classes.items())),
-        "objects": dict(sorted(Counter(each.eclass.name for each in objects).items())),
+        "objects": dict(sorted(counts.items())),
         "unresolved": sorted(read.file.unresolved),
     }

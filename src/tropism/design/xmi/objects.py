@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from tropism.core.errors import InputError, InputWarning, unknown
@@ -29,10 +30,11 @@ class Dangling:
 
 @dataclass(eq=False)
 class ModelObject:
-    """An instance of `eclass`, found at `place`. `values` holds the features that are set."""
+    """An instance of `eclass`, found at `place` in `file`. `values` holds the features that are set."""
 
     eclass: EClass
     place: str
+    file: Path
     values: dict[str, list[Any]] = field(default_factory=dict, repr=False)
 
     def __getitem__(self, name: str) -> Any:
@@ -96,7 +98,7 @@ class _Reader:
                 names = (each.name for each in self.metamodel.known.values())
                 raise InputError(f"{file.place(element)}: {unknown('class', declared[1], names)}")
         eclass = eclass or EClass(declared[1] if declared else local_name(element), partial=True)
-        made = self.objects[element] = ModelObject(eclass, file.place(element))
+        made = self.objects[element] = ModelObject(eclass, file.place(element), file.path)
         for name, text in element.items():
             if name[0] != "{" and (feature := self._feature(made, name)):
                 if feature.kind is not None:

@@ -1,5 +1,6 @@
 """The states of a chart, found by running it, in the form that the checker takes."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -51,7 +52,7 @@ class _Search:
         except StepError as error:
             if not error.rules:
                 raise InputError(str(error).partition(": ")[2]) from None
-            rules = error.rules
+            rules = list(error.rules)
         for rule in rules:
             self.broken.setdefault(rule, (state, None if name is None else {"event": name}))
         return not rules
@@ -103,7 +104,8 @@ class _Search:
             else:
                 names[name] = InputError(f'"{name}" is not always a whole number or a truth')
         slots = [Slot(name, min(each), max(each), 0) for name, each in columns.items()]
-        names |= {slot.name: slot.term(at) for at, slot in enumerate(slots)}
+        terms = {slot.name: slot.term(at) for at, slot in enumerate(slots)}
+        names |= {re.sub(r"\W", "_", name): term for name, term in terms.items()} | terms
         counts = [0, *map(len, self.edges), *[0] * (len(self.found) - len(self.edges))]
         targets = np.array([target for edges in self.edges for target in edges], np.int32)
         space = Space(

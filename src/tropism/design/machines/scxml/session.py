@@ -105,7 +105,7 @@ class Session:
         self.wait(MAX_TIMERS)
         if self.actions.delayed and not self.ended:
             cause = f"events are still pending after the limit of {MAX_TIMERS:,} timers"
-            raise StepError(f"{cause}; say how many steps to take", [])
+            raise StepError(f"{cause}; say how many steps to take", {})
 
     def snapshot(self) -> Snapshot:
         """The present state, to come back to."""
@@ -137,8 +137,10 @@ class Session:
                 queues = [[*actions.internal], [*actions.external]] if pending < PATIENCE else done
                 now = self.snapshot(), queues, actions.data.system["_event"]
                 if now == kept:
-                    cause = "stable is broken: transitions chase each other for ever"
-                    raise StepError(f"step {self.steps}: {cause}", ["stable"])
+                    cause = "transitions chase each other for ever"
+                    raise StepError(
+                        f"step {self.steps}: stable is broken: {cause}", {"stable": cause}
+                    )
                 if done.bit_count() == 1:
                     kept = now
             chosen = self._select(None)
@@ -148,7 +150,7 @@ class Session:
                 chosen = self._hear(queue.popleft())
             self._take(chosen)
         cause = f"the chart has not settled after the limit of {MAX_MICROSTEPS:,} microsteps"
-        raise StepError(f"step {self.steps}: {cause}", [])
+        raise StepError(f"step {self.steps}: {cause}", {})
 
     def _hear(self, heard: Event) -> list[Transition]:
         self.actions.data.system["_event"] = heard
