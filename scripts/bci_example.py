@@ -17,7 +17,7 @@ RATE, SECONDS, TRIALS, RHYTHMS = 80, 4, 50, 12
 
 
 def session(seed):
-    """Signals [channels, trials, samples] in µV, and hands. A hand damps the other side's rhythm."""
+    """Signals [channels, trials, samples] in µV, and hands. Each damps the far side's rhythm."""
     random = np.random.default_rng(seed)
     places = np.vstack([[(2, 0), (-2, 0)], random.uniform(-3, 3, (RHYTHMS - 2, 2))])
     places += random.normal(0, 0.25, places.shape)

@@ -7,10 +7,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pyriemann.classification import MDM
 
 from benchmarks.measure import best_time, cold_command, data, duration, header, race, row
-from tropism.learn.bci import TransferClassifier, read_person
+from tropism.learn.bci import read_person
 
 cpu_time = partial(best_time, clock=time.process_time)
 
@@ -33,11 +32,15 @@ def a_trial(model, trials, labels, length, feedback):
 
 
 def a_prediction(trials, labels):
+    from pyriemann.classification import MDM  # late, or it counts in the commands' memory
+
     peer = MDM().fit(trials[:10], labels[:10])
     return cpu_time(lambda: [peer.predict(trial[None]) for trial in trials]) / len(trials)
 
 
 def race_trials(user, others):
+    from tropism.learn.bci import TransferClassifier
+
     model = TransferClassifier([(each.covariances, each.labels) for each in others])
     session = user.covariances, user.labels
     for length, feedback in [(80, "labels"), (80, "errp"), (80, "none"), (2000, "labels")]:
@@ -72,8 +75,8 @@ def time_commands(user, others):
 def main():
     user, *others = map(read_person, sorted(data().glob("eeg/*.npz")))
     header()
-    race_trials(user, others)
     time_commands(user, others)
+    race_trials(user, others)
 
 
 if __name__ == "__main__":

@@ -41,8 +41,8 @@ def row_length(members: Members, channels: int) -> int:
 
 def recentre(
     shapes: Floats, powers: Floats, labelled: Integers, targets: Floats, members: Members
-) -> tuple[Frame, Floats]:
-    """A frame about the mean of all trials, and the rows of the labelled ones."""
+) -> tuple[Frame, Floats, Floats]:
+    """A frame about the mean of all trials, the labelled ones' rows, and their products."""
     white = whitener(shapes)
     own = tangents(shapes, powers, white)
     centre = own.mean(axis=0)
@@ -52,17 +52,41 @@ def recentre(
     known = own[labelled]
     size, classes, features = members.directions.shape
     products = known @ known.T
-    products.flat[:: len(known) + 1] += PATTERN_RIDGE
-    contrasts = np.linalg.solve(products, targets[:, : contrasts_of(classes)]).T @ known
+    contrasts = ridge_duals(products, targets.T[: contrasts_of(classes)].copy()) @ known
     patterns, strengths = spatial_patterns(contrasts, len(white))
     directions = np.concatenate([patterns, members.directions.reshape(-1, features)])
-    energies = np.square(directions @ own.T).mean(axis=1)
+    answers = own @ directions.T
+    energies = np.einsum("na,na->a", answers, answers) / len(own)
     of_members = energies[len(patterns) :].reshape(size, classes)
     of_members[:] = of_members.sum(axis=1, keepdims=True)
     spreads = np.concatenate([PATTERN_SPREAD * strengths, members.spreads.repeat(classes)])
-    directions *= (spreads / np.sqrt(energies + 1e-18))[:, None]
-    rows = np.concatenate([known, known @ directions.T], axis=1)
-    return Frame(white, centre, scale, directions), rows
+    scales = spreads / np.sqrt(energies + 1e-18)
+    answers = answers[labelled] * scales
+    products += np.dot(answers, answers.T.copy())  # a copy spares BLAS's slow symmetric routine
+    frame = Frame(white, centre, scale, directions * scales[:, None])
+    return frame, np.concatenate([known, answers], axis=1), products
+
+
+@kernel
+def ridge_duals(products: Floats, targets: Floats) -> Floats:
+    """Solve the ridge regression for each row of `targets` by conjugate gradients.
+
+    The penalty keeps the system so well conditioned that this beats factorising it.
+    """
+    duals, count = np.zeros(targets.shape), len(products)
+    for k in range(len(targets)):
+        rest, heading = targets[k].copy(), targets[k].copy()
+        energy = np.dot(rest, rest)
+        while energy > 1e-8:
+            image = np.dot(products, heading)
+            length = energy / (np.dot(heading, image) + PATTERN_RIDGE * np.dot(heading, heading))
+            for i in range(count):
+                duals[k, i] += length * heading[i]
+                rest[i] -= length * (image[i] + PATTERN_RIDGE * heading[i])
+            before, energy = energy, np.dot(rest, rest)
+            for i in range(count):
+                heading[i] = rest[i] + energy / before * heading[i]
+    return duals
 
 
 @kernel

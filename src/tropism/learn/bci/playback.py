@@ -69,7 +69,8 @@ def replay(
     """
     if feedback not in FEEDBACK:
         raise InputError(unknown("feedback", feedback, FEEDBACK))
-    user, *sources = _aligned([user, *_without(user, sources)])
+    user, *sources = _aligned([user, *sources])
+    sources = _without(user, sources)
     classes, codes = checked_classes(user.labels, user.name)
     random = np.random.default_rng(seed)
     first, rest = _split(user.name, classes, codes, calibration, random)

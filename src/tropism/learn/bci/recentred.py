@@ -28,16 +28,21 @@ CONFIDENCE = 2.5
 
 @kernel
 def _step(
+    covariance: Floats,
+    gains: Floats,
     shapes: Floats,
     powers: Floats,
+    place: int,
     frame: Frame,
     fit: Regression,
     count: int,
     transfer: float,
     scores: Floats,
 ) -> int:
-    """Put the one trial in `shapes` into `fit.rows[count]`, and classify it."""
-    vector, row = tangents(shapes, powers, frame.white)[0], fit.rows[count]
+    """Keep a trial at `place`, put its row in `fit.rows[count]`, and classify it."""
+    powers[place] = normalise(covariance, gains, shapes[place])
+    vector = tangents(shapes[place : place + 1], powers[place : place + 1], frame.white)[0]
+    row = fit.rows[count]
     for i in range(len(vector)):
         row[i] = (vector[i] - frame.centre[i]) * frame.scale
     np.dot(frame.directions, row[: len(vector)], row[len(vector) :])
@@ -77,11 +82,9 @@ class RecentredEnsemble:
         if self.held == self.due:
             self._forget()
             self._recentre()
-        held = self.held
-        self.powers[held] = normalise(covariance, self.gains, self.shapes[held])
-        self.trusts[held] = 0
+        trial = covariance, self.gains, self.shapes, self.powers, self.held
+        self.trusts[self.held] = 0
         self.held += 1
-        trial = self.shapes[held : held + 1], self.powers[held : held + 1]
         return _step(*trial, self.frame, self.fit, self.count, self.transfer, self.scores)
 
     def belief(self) -> list[float]:
@@ -142,11 +145,11 @@ class RecentredEnsemble:
         held = self.held
         labelled = self.trusts[:held].nonzero()[0]
         targets = self.targets[labelled]
-        self.frame, rows = recentre(
+        self.frame, rows, products = recentre(
             self.shapes[:held], self.powers[:held], labelled, targets, self.members
         )
         self.count: int = len(rows)
         self.fit.rows[: self.count] = rows
-        self.fit.factor[: self.count, : self.count] = rows @ rows.T
+        self.fit.factor[: self.count, : self.count] = products
         regression.absorb_all(self.fit, targets, self.trusts[labelled])
         self.due: int = held + min(math.ceil(GROWTH * held), RECENT)

@@ -96,13 +96,14 @@ def _invert(matrix: Floats) -> None:
         matrix[k, k] = 1
         for j in range(size):
             pivots[j] = matrix[k, j] * scale
+        pivots[k] += 1  # so that the same subtraction clears the old column
         for i in range(size):
             factor = matrix[i, k]
-            matrix[i, k] = 0
             for j in range(size):
                 matrix[i, j] -= factor * pivots[j]
         for j in range(size):
             matrix[k, j] = pivots[j]
+        matrix[k, k] = scale
 
 
 @kernel(fastmath={"reassoc", "contract"})

@@ -1,0 +1,143 @@
+import struct
+from pathlib import Path
+
+import edfio
+import mne
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tropism.core.errors import InputError, InputWarning
+from tropism.learn.bci import features, read_person, recordings
+
+OTHER = Path(__file__).parent / "cases/other_amplifier.edf"
+EVENTS = {"T1": "left", "T2": "right"}
+CUT = "--events", "T1=left,T2=right", "--out", "p.npz"
+RATE = 100
+# Sines of 40 and 20 µV have variances of 800 and 200 µV².
+SINES = np.array([[40], [20]]) * np.sin(2 * np.pi * np.outer([15, 19], np.arange(2000) / RATE))
+
+
+def diagonals(person):
+    return np.einsum("nii->ni", person.covariances)
+
+
+def fif(path, notes=None, triggers=(), signals=SINES):
+    info = mne.create_info(["C3", "C4", "STI 014"], RATE, ["eeg", "eeg", "stim"])
+    stim = np.zeros(2000)
+    for sample, code in triggers:
+        stim[sample] = code
+    raw = mne.io.RawArray(np.vstack([signals * 1e-6, stim]), info, first_samp=1500, verbose=False)
+    raw.set_annotations(mne.Annotations(*zip(*notes, strict=True)) if notes else None)
+    raw.save(path, verbose="error")
+    return path
+
+
+def gdf(path):
+    """GDF 1.25, as in the BCI competitions, with cues 769 and 770."""
+    head = b"GDF 1.25" + b" " * 160 + b"2020010112000000" + struct.pack("<q", 768) + bytes(44)
+    head += struct.pack("<qIII", 20, 1, 1, 2)
+    head += b"EEG-C3".ljust(16) + b"EEG-C4".ljust(16) + b" " * 160 + b"uV".ljust(8) * 2
+    head += struct.pack("<4d4q", -100, -100, 100, 100, -30000, -30000, 30000, 30000) + b" " * 160
+    head += struct.pack("<4i", RATE, RATE, 3, 3) + bytes(64)
+    records = (SINES * 300).round().astype("<i2").reshape(2, 20, RATE).swapaxes(0, 1).tobytes()
+    path.write_bytes(head + records + struct.pack("<4BI2I2H", 1, RATE, 0, 0, 2, 201, 901, 769, 770))
+    return path
+
+
+def test_another_amplifiers_channels_are_matched_and_a_late_cue_is_dropped(cli):
+    outcome = cli("bci", "features", OTHER, *CUT, "--channels", "C3,Cz,C4", "--json")
+    assert outcome.json == {"trials": 4, "channels": ["C3", "Cz", "C4"], "dropped": 1}
+    person = read_person("p.npz")
+    assert person.labels.tolist() == ["left", "right"] * 2
+    assert diagonals(person) == pytest.approx(np.tile([800, 50, 200], (4, 1)), rel=0.01)
+
+
+@pytest.mark.parametrize("number", [1, 4])
+def test_real_recordings_give_the_reference_covariances(data, number):
+    with np.load(data / f"eeg/eegmmidb_s00{number}.npz") as reference:
+        found = features(data / f"eeg/S00{number}R04.edf", EVENTS, reference["channels"].tolist())
+        run = reference["run"] == 4
+        assert found.person.covariances == pytest.approx(reference["covariances"][run], rel=1e-5)
+        assert (found.person.labels == reference["labels"][run]).all()
+
+
+def test_formats_and_rates_mix_in_the_order_given(tmp_path):
+    files = [gdf(tmp_path / "a.GDF"), OTHER, fif(tmp_path / "b.fif.gz", triggers=[(300, 2)])]
+    person = features(files, {769: "a", "770": "b", "t2": "c", "2": "d"}).person
+    assert (person.channels, "".join(person.labels)) == (["C3", "C4"], "abccd")
+    assert diagonals(person) == pytest.approx(np.tile([800, 200], (5, 1)), rel=0.01)
+
+
+@pytest.mark.parametrize("cue", [{"notes": [(2, 0, "1")]}, {"triggers": [(200, 1)]}])
+def test_cues_count_from_the_first_sample_of_a_cropped_recording(tmp_path, cue):
+    path = fif(tmp_path / "a.fif", signals=SINES * (abs(np.arange(2000) - 400) < 200), **cue)
+    assert diagonals(features(path, {"1": "a"}).person)[0] == pytest.approx([800, 200], rel=0.01)
+
+
+def test_trials_in_bad_spans_or_before_the_start_are_dropped(tmp_path):
+    notes = [(0.5, 0, "T1"), (5, 0, "T2"), (10, 0, "T1"), (11, 0.2, "BAD_blink")]
+    found = features(fif(tmp_path / "a.fif", notes), EVENTS, window=(-1, 2))
+    assert (found.person.labels.tolist(), found.dropped) == (["right"], 2)
+
+
+@pytest.mark.parametrize("stray", [b"note", b"n\xf6te"])
+def test_accents_in_annotations_and_an_eye_channel(tmp_path, stray):
+    signals = [
+        edfio.EdfSignal(values, RATE, label=name, physical_dimension="uV")
+        for name, values in zip(["EEG C3-Ref", "EOG left"], SINES, strict=True)
+    ]
+    notes = [edfio.EdfAnnotation(2, None, "Füße"), edfio.EdfAnnotation(3, None, "note")]
+    path = tmp_path / "a.edf"
+    path.write_bytes(edfio.Edf(signals, annotations=notes).to_bytes().replace(b"note", stray))
+    found = features(path, {"Füße": "feet"})
+    assert (found.trials, found.channels) == (1, ["C3"])
+
+
+@pytest.mark.parametrize(
+    ("words", "causes"),
+    [
+        ((*CUT, "--channels", "C3,Pz"), ["Pz", "c4, CZ, C3"]),
+        ((*CUT, "--channels", "C3,c3."), ["twice"]),
+        (("--events", "T1=left,T9=right", "--out", "p.npz"), ["T9", "T1, T2"]),
+        (("--events", "T1=left,T1=right", "--out", "p.npz"), ["one label"]),
+        (("--events", "T1=left", "--out", "p.edf"), [".npz"]),
+        ((*CUT, "--band", "8,70"), ["128 Hz"]),
+        ((*CUT, "--band", "8-30"), ["two numbers"]),
+        ((*CUT, "--window", "-1,-2"), ["start < end"]),
+        ((*CUT, "--window", "0,900"), ["every trial"]),
+        (("absent.edf", *CUT), ["absent.edf", "No such file"]),
+        (("notes.txt", *CUT), [".gdf"]),
+    ],
+)
+def test_bad_input_exits_2_with_what_the_file_holds(cli, words, causes):
+    outcome = cli("bci", "features", OTHER, *words)
+    assert outcome.status == 2
+    assert all(cause in outcome.err for cause in causes), outcome.err
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("limit", ["MAX_SAMPLES", "MAX_CHANNELS"])
+def test_a_recording_past_a_limit_is_refused(monkeypatch, limit):
+    monkeypatch.setattr(recordings, limit, 2)
+    with pytest.raises(InputError, match="limit of 2"):
+        features(OTHER, EVENTS)
+
+
+def test_a_recording_that_was_cut_short_says_so(tmp_path):
+    (tmp_path / "a.edf").write_bytes(OTHER.read_bytes()[:20000])
+    with pytest.warns(InputWarning, match="cut short"):
+        features(tmp_path / "a.edf", EVENTS)
+
+
+@pytest.mark.filterwarnings("ignore")
+@settings(max_examples=30)
+@given(st.integers(0, 1500), st.binary(min_size=1, max_size=4))
+def test_a_damaged_recording_is_read_or_refused(tmp_path, place, junk):
+    whole = OTHER.read_bytes()
+    (tmp_path / "a.edf").write_bytes(whole[:place] + junk + whole[place + len(junk) :])
+    try:
+        assert np.isfinite(features(tmp_path / "a.edf", EVENTS).person.covariances).all()
+    except InputError as error:
+        assert "a.edf" in str(error)
