@@ -14,7 +14,7 @@ from tropism.text.ontology import Concept, Ontology
 BOATS = Ontology([Concept("urn:canoe", "canoe", ["dugout"]), Concept("urn:ferry", "ferry")])
 EXPECTED = [("A dugout, café", ["urn:canoe"]), ("Both", ["urn:ferry", "urn:canoe"])]
 FILES = {
-    "a.tsv": "A dugout, café\t<urn:canoe>\n\nBoth\t<urn:ferry> <urn:canoe>\n",
+    "a.tsv": "A dugout, café\t<urn:canoe>\n\n\t\nBoth\t<urn:ferry> <urn:canoe>\n",
     "a.csv": 'text,subject_uris\n"A dugout, café",<urn:canoe>\nBoth,urn:ferry urn:canoe\n',
     "a.jsonl": "".join(
         json.dumps({"text": text, "subjects": [{"uri": id} for id in ids]}) + "\n\n"

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tropism.core.errors import InputError
+from tropism.core.errors import InputError, InputWarning
 from tropism.text.odour import Answer, compare, profile
 from tropism.text.odour.comparison import MAX_ODOURS
 from tropism.text.odour.panel import MAX_TERM_CHARACTERS
@@ -52,6 +52,13 @@ def test_mass_counts_once_by_two_paths_and_score_is_the_product():
 def test_an_assessor_of_ten_words_weighs_the_same_as_one_of_two():
     found = figures([("pear", "1")] * 10 + [("drain", "2")] * 2 + [("xqzzt", "3")])
     assert found == {"pear": (0.5, 0.5), "drain": (0.5, 0.5)}
+
+
+def test_names_that_look_the_same_are_one_and_odours_of_another_case_are_warned_of():
+    rows = [("café a", "pear", "Ann"), ("cafe\u0301\u00a0a", "jam", "ann"), ("Café A", "jam")]
+    with pytest.warns(InputWarning, match='"café a" and "Café A"'):
+        odours = profile([Answer(*row) for row in rows], DIAMOND).odours
+    assert [(each.name, each.assessors) for each in odours] == [("café a", 1), ("Café A", 1)]
 
 
 def test_a_sheet_with_a_mark_semicolons_and_decimal_commas_is_read_and_zero_has_no_weight(cli):

@@ -24,6 +24,7 @@ BOATS = {
     "a.rdf": RDF_XML,
     "a.nt": f'<urn:x:boat> <{SKOS}prefLabel> "boat" .\n<urn:x:canoe> <{SKOS}prefLabel> "canoe" .\n',
     "a.tsv": "<urn:x:boat>\tboat\r\n\r\n<urn:x:canoe>\tcanoe\t1.2\r\n",
+    "quoted.tsv": '"<urn:x:boat>"\t"boat"\n"<urn:x:canoe>"\t"canoe"\n',
     "a.csv": "uri,notation,label_fi,label_en\nurn:x:boat,,vene,boat\nurn:x:canoe,,canoe,\n",
     "a.obo": "[Term]\nid: urn:x:boat\nname: boat\n[Term]\nid: urn:x:canoe\nname: canoe",
 }
@@ -129,6 +130,8 @@ def test_every_format_gives_the_same_concepts_after_a_byte_order_mark(read, name
         ("a.obo", "format-version: 1.2\n", "holds no concepts"),
         ("a.ttl", PREFIXES + ":a :b", "not valid Turtle"),
         ("a.txt", "Dear all,\n", "line 1: has no tab"),
+        ("a.tsv", "boat\t<urn:x:boat>\n", "line 1: expected <uri>"),
+        ("a.tsv", "Our boats\t\n<urn:x:boat>\tboat\n", "line 1: expected <uri>"),
         ("a.csv", "uri,notation\nurn:a,1\n", "no column of labels"),
         ("a.xml", MESH_XML.replace("</String>", "", 1), "not well-formed"),
     ],

@@ -67,10 +67,12 @@ def _indexed(
 ) -> Iterator[Document]:
     bare, lost = [], []
     for row in _rows(path, indexed=True):
+        if not row.subjects and not row.text.strip():
+            continue
         if row.subjects is None:
             bare.append(row.place)
             continue
-        subjects = {}
+        subjects: dict[str, None] = {}
         for subject in row.subjects:
             at = ontology.find(subject)
             if at is None and row.named:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tropism.core.compiled import kernel
 from tropism.core.errors import needs_extra
 
-TREES, LEAVES, DEPTH, RATE = 300, 48, 8, 0.07
+TREES, LEAVES, DEPTH, RATE = 140, 64, 8, 0.13
 HOPELESS, TRIAL = -4.5, 25
 """A candidate whose log odds are below the first, after a multiple of the second, stops there."""
 _BLOCK = 256

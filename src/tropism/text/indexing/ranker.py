@@ -54,7 +54,7 @@ def _topics(counts: Any, random: np.random.Generator) -> NDArray[np.int64]:
     for _ in range(15):
         centres = vectors.T @ np.eye(TOPICS, dtype=np.float32)[topics]
         topics = (vectors @ (centres / (np.linalg.norm(centres, axis=0) + 1e-9))).argmax(axis=1)
-    return topics
+    return np.asarray(topics)
 
 
 def _folds(counts: Any, random: np.random.Generator) -> Iterator[NDArray[np.bool_]]:

@@ -32,7 +32,7 @@ def relate(
     for text in range(len(nearest)):
         start = candidates.starts[text]
         headings = candidates.items[start : candidates.starts[text + 1]]
-        lin = similarities(hierarchy, headings, headings, np.bool_(True))
+        lin = similarities(hierarchy, headings, headings, True)
         for own in range(len(headings)):
             place[headings[own]] = own + 1
         for own in range(len(headings)):

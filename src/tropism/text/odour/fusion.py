@@ -78,7 +78,7 @@ def profile(
             continue
         unknown[odour] |= dict.fromkeys(readings[term].unknown)
         if intensity and (matches := readings[term].matches) and intensity / strongest:
-            mass = assessors.setdefault(assessor, defaultdict(float))
+            mass = assessors.setdefault(assessor.casefold(), defaultdict(float))
             whole = sum(match.closeness for match in matches)
             for match in matches:
                 mass[match.id] += intensity / strongest * match.closeness / whole

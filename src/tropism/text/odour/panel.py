@@ -2,10 +2,12 @@
 
 import math
 import os
+import unicodedata
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from tropism.core.errors import InputError
+from tropism.core.errors import InputError, InputWarning
 from tropism.core.files import PathLike
 
 MAX_TERM_CHARACTERS = 10_000
@@ -36,7 +38,9 @@ def read_panel(path: PathLike) -> list[Answer]:
     if table.find("intensity"):
         intensities = table.numbers("intensity", missing=True).tolist()
     rows = zip(table.rows, odours, terms, assessors, intensities, strict=True)
-    return _some([_checked(f"{path}, row {number}", *cells) for number, *cells in rows], path)
+    return _named_alike(
+        [_checked(f"{path}, row {number}", *cells) for number, *cells in rows], path
+    )
 
 
 def answers_of(panel: Panel) -> list[Answer]:
@@ -54,13 +58,27 @@ def answers_of(panel: Panel) -> list[Answer]:
         if not isinstance(cells, Answer):
             raise InputError(f'row {number}: expected a mapping with "odour" and "term"')
         answers.append(_checked(f"row {number}", *cells))
-    return _some(answers, "the panel")
+    return _named_alike(answers, "the panel")
 
 
-def _some(answers: list[Answer], source: PathLike) -> list[Answer]:
+def _named_alike(answers: list[Answer], source: PathLike) -> list[Answer]:
+    """Names that look the same take their first spelling. Case may tell two sample codes apart."""
     if not answers:
         raise InputError(f"{source}: has no rows; expected one for each term")
-    return answers
+    spelt: dict[str, str] = {}
+    first = {
+        name: spelt.setdefault(" ".join(unicodedata.normalize("NFC", name).split()), name)
+        for name in dict.fromkeys(each.odour for each in answers)
+    }
+    cases: dict[str, str] = {}
+    twins = [(a, b) for key, b in spelt.items() if (a := cases.setdefault(key.casefold(), b)) != b]
+    if twins:
+        message = '{}: odours "{}" and "{}" differ only in case, and are kept apart'
+        warnings.warn(message.format(source, *twins[0]), InputWarning, stacklevel=3)
+    return [
+        each if first[each.odour] == each.odour else each._replace(odour=first[each.odour])
+        for each in answers
+    ]
 
 
 def _text(cell: object) -> str:

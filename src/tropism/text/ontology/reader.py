@@ -13,6 +13,8 @@ from tropism.text.ontology.skos import read_skos
 _HEAD_BYTES = 2**14
 _XML = re.compile(rb"\W*<(\?xml|!DOCTYPE|!--|(\w+:)?RDF\b|DescriptorRecordSet)")
 _TURTLE = re.compile(r"(?im)^[ \t]*(@?(prefix|base)\s|<[^>\n]*>\s+(<[^>\n]*>|a)\s+[<\"_])")
+_URI = re.compile(r"<[^\s<>]+>")
+_QUOTED = re.compile(r'^"([^"]*)"$')
 _FORMATS = "OBO, SKOS (Turtle, RDF/XML, N-Triples), MeSH (XML, text) or a table of uri and label"
 
 
@@ -59,13 +61,17 @@ def _plain_xml(path: PathLike) -> bytes:
 
 
 def _lines(text: str, source: PathLike) -> Iterator[Concept]:
+    bracketed = re.search(r'(?m)(^|\t)[ "]*<\S+>[ "]*(\t|$)', text)
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
-        uri, tab, rest = line.partition("\t")
-        if not tab and not re.fullmatch(r"\s*<\S+>\s*", uri):
-            raise InputError(f"{source}, line {number}: has no tab; expected {_FORMATS}")
-        yield Concept(uri.strip().strip("<>"), rest.split("\t")[0].strip())
+        uri, *rest = (_QUOTED.sub(r"\1", cell.strip()) for cell in line.split("\t"))
+        if not _URI.fullmatch(uri):
+            if not rest:
+                raise InputError(f"{source}, line {number}: has no tab; expected {_FORMATS}")
+            if bracketed:
+                raise InputError(f"{source}, line {number}: expected <uri>, a tab and a label")
+        yield Concept(uri.strip("<>"), next(iter(rest), ""))
 
 
 def _table(path: PathLike, language: str) -> Iterator[Concept]:
