@@ -47,6 +47,8 @@ def race_trials(user, others):
         ours = a_trial(model, *session, length, feedback)
         work = f"A trial of {length}, feedback {feedback}, 16 channels"
         race(work, ours, "`MDM.predict`", a_prediction(*session), "4×; about 30 µs")
+    ours = a_trial(model.set_params(method="paper"), *session, 80, "labels")
+    race("A trial of 80, the paper's ensemble", ours, "`MDM.predict`", a_prediction(*session))
     signals = np.random.default_rng(0).normal(size=(90, 64, 200))
     session = signals @ signals.mT, np.arange(90) % 2
     ours = a_trial(TransferClassifier([session] * 4), *session, 80, "labels")

@@ -155,6 +155,7 @@ def test_fit_starts_afresh_and_predict_does_not_adapt(method):
         (lambda m: m.fit(np.ones((2, 513, 513)), [0, 1]), "limit is 512"),
         (lambda m: m.fit(np.ones((4098, 1, 1)), np.arange(4098) % 2), "limit of 2048"),
         (lambda m: m.set_params(errp=(0.2, 0.1)).fit(X, Y), "errp"),
+        (lambda m: m.set_params(sources=iter(SOURCES)).fit(X, Y), "give a list"),
     ],
 )
 def test_bad_input_is_named_and_the_session_goes_on(call, cause):

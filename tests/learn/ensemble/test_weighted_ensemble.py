@@ -40,7 +40,7 @@ def test_weights_follow_the_formula_however_the_stream_is_cut(seed, classes, for
 
 
 def test_members_that_earn_nothing_share_equally():
-    members = [Lookup([[1 / 3] * 3], "a b c".split()), Lookup([[0, 1, 0]], "a b c".split())]
+    members = [Lookup([[1 / 3] * 3], ["a", "b", "c"]), Lookup([[0, 1, 0]], ["a", "b", "c"])]
     assert WeightedEnsemble(members).fit([0] * 7, ["a"] * 7).weights_.tolist() == [0.5, 0.5]
 
 

@@ -1,7 +1,7 @@
 """The online protocol of calibration, steps and feedback, over either ensemble."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from functools import partial
 from typing import Any, Self
 
@@ -47,6 +47,8 @@ class Decoder:
                 f"errp is {self.errp}; expected the shares of wrong answers on which the detector "
                 "fires and of right ones on which it is silent, with a sum above 1"
             )
+        if not isinstance(self.sources, Sized):
+            raise InputError("sources can be read only once; give a list, as in list(zip(...))")
         matrices = checked_covariances(covariances, "calibration")
         labels = checked_labels(labels, len(matrices), "calibration")
         classes, codes = checked_classes(labels, "calibration")

@@ -117,7 +117,7 @@ class RecentredEnsemble:
         parts = map(slice, starts, starts[1:])
         spreads = np.array([np.linalg.norm(rows[:, p] @ coefficients[:, p].T) for p in parts])
         spreads[0] += 1e-12  # where nothing tells the classes apart
-        return np.roll(spreads / spreads.sum(), -1)
+        return np.asarray(np.roll(spreads / spreads.sum(), -1))
 
     def _coefficients(self) -> tuple[Floats, Floats]:
         """The posterior mean [classes, row], and each class's constant."""

@@ -148,7 +148,7 @@ def _cues(raws: list[Any], paths: list[PathLike], events: dict[str, str]) -> lis
     for event, label in events.items():
         alike = [name for name in names if name.casefold().split() == event.casefold().split()]
         if not alike:
-            files = ", ".join(map(os.fspath, paths))
+            files = ", ".join(map(str, paths))
             raise InputError(f"{files}: {not_held('event', event, names)}")
         labels |= {name: label for name in alike if name == event or name not in events}
     cues = [[(time, labels[name]) for time, name in marks if name in labels] for marks in held]

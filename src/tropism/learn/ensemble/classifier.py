@@ -68,7 +68,7 @@ class WeightedEnsemble(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Floats:
         """Probabilities [rows, classes]. Members without weight are not asked."""
         check_is_fitted(self)
-        asked = np.flatnonzero(self.weights_)
+        asked = np.flatnonzero(self.weights_).tolist()
         return np.asarray(sum(self.weights_[i] * self._ask(i, X, self.classes_) for i in asked))
 
     def predict(self, X: Any) -> NDArray[Any]:
