@@ -137,14 +137,16 @@ def run(
     model
         An XMI model in that language.
     events
-        One event for each step, as a,b,c; tick is a step without one.
+        One event for each step, as a,b,c; in a network, tick is a step without one.
     input_file
         A table with a row for each step, and columns for the inputs and the event.
     steps
         Take this many steps in all; those past the events and rows have no event.
     """
     loaded = machines.load(file, model)
-    script = machines.read_steps(input_file, loaded.inputs) if input_file else []
+    is_chart = hasattr(loaded, "nodes")
+    allowed = None if is_chart else loaded.events
+    script = machines.read_steps(input_file, loaded.inputs, allowed) if input_file else []
     for at, name in enumerate(_names(events)):
         if at == len(script):
             script.append({})
@@ -152,7 +154,6 @@ def run(
             raise InputError(f"{input_file}: has events already; leave out --events")
         script[at]["event"] = name
     running, fault = loaded.start(seed), None
-    is_chart = hasattr(running, "active")
     try:
         running.replay(script[:steps])
         if steps is not None:

@@ -34,9 +34,9 @@ def test_a_written_trace_replays(cli, lift):
 @pytest.mark.parametrize(
     "text",
     [
-        "event,wanted,blocked\ncall,1,false\ntick,,\ntick,,\n",
+        "event,wanted,blocked,remarks\ncall,1,false,first\nTick,,,\ntick,,,\n",
         "event,wanted,blocked\ncall,1,false\n,1,\n,,\n,,off\n",
-        "\ufeffMy ride\n\nBlocked;Wanted;Event\nNO;1;call\n0;1,0;\n\nno;1;\n",
+        "\ufeffMy ride\n\nBlocked;Wanted;Event\nNO;1;CALL\n0;1,0;\n\nno;1;\n",
     ],
 )
 def test_a_table_of_inputs_is_read_as_people_save_it(cli, lift, write, text):
@@ -46,7 +46,11 @@ def test_a_table_of_inputs_is_read_as_people_save_it(cli, lift, write, text):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("wanted\n1\n7\n", "row 3"), ("wantd,blocked\n1,0\n", 'did you mean "wanted"')],
+    [
+        ("wanted\n1\n7\n", "row 3"),
+        ("event\ncall\nring\n", "row 3: unknown event"),
+        ("wantd,blocked\n1,0\n", 'did you mean "wanted"'),
+    ],
 )
 def test_a_faulty_table_names_its_place(cli, lift, write, text, cause):
     outcome = cli("machine", "run", lift, "--input-file", write("in.csv", text))

@@ -14,7 +14,7 @@ from tropism.design.interop.results import (
     Place,
     Simulation,
 )
-from tropism.design.machines.report import TRACE_HEADER, trace_rows
+from tropism.design.machines.report import trace_table
 
 Rows = tuple[Sequence[str], list[Sequence[Any]]]
 """A header, and the rows under it."""
@@ -164,5 +164,5 @@ def write_check_report(path: PathLike, name: str, found: Findings) -> None:
     ]
     for block in found["blocked"]:
         title = f"{block['mission']} is blocked at step {block['step']} when {_cause(block)}"
-        blocks += [reports.heading(title), reports.table(TRACE_HEADER, trace_rows(block))]
+        blocks += [reports.heading(title), trace_table(block)]
     reports.write_report(path, f"Check of {name}", blocks)

@@ -15,6 +15,8 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+_ANY_CASE = BeforeValidator(lambda value: str(value).lower())
+
 Text = Annotated[str, BeforeValidator(_as_text)]
 Names = Annotated[list[Text], BeforeValidator(_as_list)]
 
@@ -73,7 +75,7 @@ class Property(Part):
     always: Text | None = None
     reachable: Text | None = None
     ltl: Text | None = None
-    fairness: Literal["weak", "none"] = "none"
+    fairness: Annotated[Literal["weak", "none"], _ANY_CASE] = "none"
     subject: str | None = Field(None, alias="for")
 
     @model_validator(mode="after")
@@ -99,7 +101,7 @@ class Description(Properties):
 
     version: Literal[1] = 1
     name: str = "network"
-    schedule: Literal["synchronous", "interleaved"] = "synchronous"
+    schedule: Annotated[Literal["synchronous", "interleaved"], _ANY_CASE] = "synchronous"
     events: Names = Field(default_factory=list)
     inputs: dict[str, Variable] = Field(default_factory=dict)
     blackboard: dict[str, Variable] = Field(default_factory=dict)

@@ -1,6 +1,7 @@
 """Verdicts, traces and machines for people: as rows, and as an HTML page."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 
 from tropism.core.files import PathLike
@@ -52,6 +53,17 @@ def trace_rows(verdict: Trace | Verdict) -> list[tuple[str, str, str]]:
     return rows
 
 
+def trace_table(verdict: Trace | Verdict) -> str:
+    """A trace as a block of a report, with each transition's name kept on one line."""
+    from tropism.core import reports
+
+    rows = [
+        (step, re.sub(r"(?<![,;]) ", "\N{NO-BREAK SPACE}", cause), changes)
+        for step, cause, changes in trace_rows(verdict)
+    ]
+    return reports.table(TRACE_HEADER, rows)
+
+
 def write_report(
     path: PathLike,
     name: str,
@@ -70,14 +82,14 @@ def write_report(
                 {"States": f"{outcome['states']:,}", "Complete": outcome["complete"]}
             )
             yield reports.table(["Rule", "Verdict"], [(k, summary(v)) for k, v in verdicts.items()])
-            for rule, verdict in verdicts.items():
+            for rule, verdict in sorted(verdicts.items(), key=lambda x: bool(x[1]["holds"])):
                 if "trace" in verdict:
                     yield reports.heading(f"{rule} {summary(verdict)}")
-                    yield reports.table(TRACE_HEADER, trace_rows(verdict))
+                    yield trace_table(verdict)
         last = state or {}
         if last:
             yield reports.table(["Name", "Last value"], last.items())
-        for outline in {each.name: each for each in outlines}.values():
+        for outline in {repr(each): each for each in outlines}.values():
             marked = [last[outline.name]] if outline.name in last else last.get("active")
             picture = draw(outline, marked if isinstance(marked, list) else ())
             yield reports.heading(outline.name)

@@ -30,7 +30,7 @@ class Dangling:
 
 @dataclass(eq=False)
 class ModelObject:
-    """An instance of `eclass`, found at `place` in `file`. `values` holds the features that are set."""
+    """An instance of `eclass`, at `place` in `file`. `values` holds the features that are set."""
 
     eclass: EClass
     place: str
