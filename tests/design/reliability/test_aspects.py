@@ -115,3 +115,21 @@ def test_any_pointcut_is_matched_or_warned_of(measured, words):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", InputWarning)
         assert measured(probing(" ".join(words))).classes >= 1
+
+
+@pytest.mark.parametrize(
+    "pointcut",
+    [
+        "call(new(..))",
+        "set(* *)",
+        "get(* weight)",
+        "call(* next())",
+        "handler(*)",
+        "execution(* run())",
+    ],
+)
+def test_skipping_code_that_cannot_match_loses_nothing(measured, pointcut):
+    files = {path.name: path.read_text() for path in (HERE / "programs/port").rglob("*.java")}
+    alone = measured(probing(pointcut) | files).advised
+    assert alone
+    assert measured(probing(f"!!{pointcut}")).advised == alone

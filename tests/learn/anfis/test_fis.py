@@ -55,20 +55,8 @@ def test_fuzzylite_runs_what_we_write(options, program, tmp_path):
     model = ANFISRegressor(**options).fit(X, np.sin(X[:, 0]) + X[:, 1] ** 2)
     write_fis(model, tmp_path / "m.fis")
     np.savetxt(tmp_path / "rows.fld", X[:20])
-    words = [
-        "-i",
-        "m.fis",
-        "-if",
-        "fis",
-        "-o",
-        "out.fld",
-        "-of",
-        "fld",
-        "-d",
-        "rows.fld",
-        "-decimals",
-        "12",
-    ]
+    words = ["-i", "m.fis", "-if", "fis", "-o", "out.fld", "-of", "fld", "-d", "rows.fld"]
+    words += ["-decimals", "12"]
     subprocess.run([program("fuzzylite"), *words], cwd=tmp_path, check=True)
     theirs = np.loadtxt(tmp_path / "out.fld", skiprows=1)[:, -1]
     assert model.predict(X[:20]) == pytest.approx(theirs, abs=1e-4)

@@ -18,16 +18,22 @@ _NESTED_CODE = re.compile(rb"->|\b(?:class|enum|record)\s|\A(?>.*?\bnew\b).*\)\s
 
 
 class Survey:
-    """Gives `emit` each shadow. Code in which `wanted` finds nothing is not typed."""
+    """Gives `emit` the shadows in code where `wanted` is found, and all others if `declares`."""
 
     def __init__(
-        self, program: Program, wanted: re.Pattern[bytes], emit: Callable[[Shadow], None]
+        self,
+        program: Program,
+        wanted: re.Pattern[bytes],
+        declares: bool,
+        emit: Callable[[Shadow], None],
     ) -> None:
-        self._program, self._wanted, self._emit = program, wanted, emit
+        self._program, self._wanted, self._declares, self._emit = program, wanted, declares, emit
         self._anonymous: Counter[str] = Counter()
 
     def visit(self, declared: Class, captured: Locals | None = None) -> None:
         """One class, which sees the `captured` variables, without its member classes."""
+        if not self._declares and not self._worth(declared.node):
+            return
         program, this = self._program, self._program.type_of(declared)
         inherited = {
             name: kind
@@ -36,7 +42,8 @@ class Survey:
         }
         names = ChainMap(inherited)
         for member in declared.declared:
-            self._member(member, names)
+            if self._declares or (member.body and self._worth(member.body)):
+                self._member(member, names)
         for node in members(declared.body):
             if node.type in ("block", "static_initializer"):
                 static = node.type != "block"
@@ -90,9 +97,14 @@ class Survey:
                 implied = Signature("new", Type(each.name), Found(made, Type(each.name)))
                 self._emit(Shadow("initialization", line, place, implied, this, (), VOID))
 
-    def _walk(self, code: Node, place: Place, names: Locals, wanted: Type) -> None:
+    def _worth(self, code: Node) -> bool:
+        """Typing code is slow, so it is done only where a shadow could match."""
         text = code.text or b""
-        if self._wanted.search(text) or _NESTED_CODE.search(text) or code.type == "enum_constant":
+        nests = self._declares and _NESTED_CODE.search(text)
+        return bool(nests or self._wanted.search(text) or code.type == "enum_constant")
+
+    def _walk(self, code: Node, place: Place, names: Locals, wanted: Type) -> None:
+        if self._worth(code):
             CodeWalker(self._program, place, names, self._emit, self._enter).value(code, wanted)
 
     def _enter(self, node: Node, parent: str, walker: Walker) -> Type:

@@ -42,24 +42,34 @@ ANY_CODE = frozenset([""])
 
 
 class Pointcut(NamedTuple):
-    """`test` can pick a shadow inside a member's code only if that holds one of the `words`."""
+    """`test` picks only shadows in code with one of the `words`, and others if it `declares`."""
 
     test: Test[Shadow]
     words: frozenset[str] = ANY_CODE
+    declares: bool = True
 
 
 def _combined(operator: str, parts: list[Pointcut]) -> Pointcut:
     test, listed = combine(operator, [each.test for each in parts]), [each.words for each in parts]
+    declares = [each.declares for each in parts]
     if operator == "both":
-        return Pointcut(test, min(listed, key=lambda words: ("" in words, len(words))))
-    return Pointcut(test, frozenset().union(*listed) if operator == "either" else ANY_CODE)
+        return Pointcut(test, min(listed, key=lambda w: ("" in w, len(w))), all(declares))
+    if operator == "either":
+        return Pointcut(test, frozenset().union(*listed), any(declares))
+    return Pointcut(test)
 
 
 def _of_kind(word: str, test: Test[Shadow], clue: str = "") -> Pointcut:
     kinds, words = KINDS.get(word, (word,)), {clue} if word in IN_CODE else set()
     if word == "call" and any(clue in implied for implied in ("iterator", "hasNext", "next")):
         words.add("for")
-    return Pointcut(lambda shadow: test(shadow) if shadow.kind in kinds else NO, frozenset(words))
+    if clue == "new":
+        words.add("enum")
+    return Pointcut(
+        lambda shadow: test(shadow) if shadow.kind in kinds else NO,
+        frozenset(words),
+        word == "set" or not words,
+    )
 
 
 class Binder:
@@ -113,7 +123,7 @@ class Binder:
 
     def _read(self, cut: Cut) -> Pointcut:
         if not cut.text.strip():
-            return Pointcut(lambda _: NO, frozenset())
+            return Pointcut(lambda _: NO, frozenset(), False)
         if cut in self._open:
             raise InputError(f'the pointcut "{cut.name}" refers to itself')
         self._open.append(cut)

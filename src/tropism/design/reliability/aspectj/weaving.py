@@ -70,7 +70,8 @@ def weave(outlines: Mapping[str, Outline]) -> Woven:
                 (woven.unresolved if verdict == UNKNOWN else woven.advised).add(point)
 
     words = {re.escape(word) for _, pointcut in advice for word in pointcut.words}
-    survey = Survey(program, re.compile("|".join(words or ["(?!)"]).encode()), match)
+    wanted = re.compile("|".join(words or ["(?!)"]).encode())
+    survey = Survey(program, wanted, any(each.declares for _, each in advice), match)
     for each in track(classes if advice else [], "Matching pointcuts"):
         with _or_warn(each, each.line, f"some join points of {each.name} are left out"):
             survey.visit(each)
