@@ -1,0 +1,42 @@
+"""`tropism match`."""
+
+from pathlib import Path
+
+from tropism.cli.conventions import Json, Report, print_facts, print_json, print_table
+from tropism.core.errors import InputError
+
+
+def match(
+    a: Path, b: Path, /, *, method: str = "accurate", report: Report = None, json: Json = False
+) -> None:
+    """Find the homography between two pictures, or say that there is none. Both exit 0.
+
+    Parameters
+    ----------
+    a
+        The picture to map from.
+    b
+        The picture to map to.
+    method
+        The descriptor: accurate, fast or rsd-hog.
+    """
+    from tropism.core.files import suffix
+    from tropism.vision import descriptor
+    from tropism.vision.images import FORMATS, read_image
+
+    first, second = read_image(a, "L"), read_image(b, "L")
+    if report and (suffix(report) in FORMATS or report.resolve() in (a.resolve(), b.resolve())):
+        raise InputError(f"{report}: is the name of a picture; expected an HTML file to write")
+    result = descriptor.match(first, second, method)
+    if report:
+        descriptor.write_match_report(report, result, first, second, (str(a), str(b)))
+    if json:
+        print_json(result)
+        return
+    facts = {"Keypoints": result.keypoints, "Matches": result.matches, "Inliers": result.inliers}
+    if result.homography is None:
+        print_facts(facts | {"Homography": f"none: {result.reason}"})
+    else:
+        print_facts(facts)
+        rows = [[f"{value: .8g}" for value in row] for row in result.homography]
+        print_table(["", "", ""], rows, "Homography")

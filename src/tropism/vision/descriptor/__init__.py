@@ -1,0 +1,5 @@
+"""Local image descriptors, after Venkatrayappa, Montesinos and Diep's RSD-HoG, and matching."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
