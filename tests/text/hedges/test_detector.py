@@ -59,6 +59,7 @@ def test_offsets_hold_with_a_mark_crlf_and_astral_characters(science, cases):
         ("A role for zinc cannot be excluded.", "A role for zinc cannot be excluded"),
         ("Zinc, which may block the channel, activates the pump.", "may block the channel"),
         ("Data suggest that A binds B, but C does not.", "suggest that A binds B"),
+        ("We ask whether Ras, found in ants, is lost.", "whether Ras, found in ants, is lost"),
         ("Zinc may block the channel [12].", "may block the channel"),
     ],
 )

@@ -159,6 +159,8 @@ class Surroundings:
                 continue
             inside, outside = _chunks(tags[cue:at]), _chunks(tags[at : at + 30])
             verbs, rest = min(_verbs(inside), 2), _SHORT_CHUNKS.sub("", outside[1:])
+            if self.role == "whether" and not verbs and re.match("(?:,[^S;:,]*)?,[VBHM]", outside):
+                continue  # whether X, an aside, binds Y
             pair = f"{word} {words[at + 1]}" if edge[1] in ",C;" else word
             shared = [
                 f"edge {edge}",
