@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tropism.learn.identification.arrays import Array, Indices
 from tropism.learn.identification.member import Member
 from tropism.learn.identification.refine import Fit, Loss, Record, correlation_time
+from tropism.learn.identification.starts import regress
 from tropism.learn.identification.statespace import StateSpace
 
 CLOSE = 1.03
@@ -19,15 +21,21 @@ WORTHWHILE = 0.9
 """A nonlinear model must cut the linear error to this share, for it is riskier on new inputs."""
 MOST_MEMBERS, TEAM_SPREAD = 8, 1.3
 MOST_RESTARTS, WARM_UP, RESTART_ROWS = 16, 20, 2000
+INDEPENDENT = 3
+"""Errors whose correlation time is under so many rows count as independent."""
+NOISE_LAGS, MOST_DRIFT = 4, 2.5
 SLOW_SHARE = 0.2
 """A mode whose time constant is this share of the record cannot be told from drift."""
+SLOW = 0.3
+"""A mode is suspect from this share of that time constant."""
 
 
 @dataclass(frozen=True)
 class Candidate:
     """A fit, how it was made, and its errors [rows, m] on the rows that it did not see.
 
-    An ARX model has `lags`, and is refitted by regression.
+    A row of NaN parts each block of errors from the next. An ARX model has `lags`, and is
+    refitted by regression.
     """
 
     kind: str
@@ -61,6 +69,11 @@ def choose(found: Sequence[Candidate], records: Sequence[Record], kind: str) -> 
     least, leader = ranked[0]
     close = CLOSE + 1 / max(len(leader.errors), 10)  # on few rows, a small lead is chance
     simplest = min((c for risk, c in ranked if risk <= close * least), key=lambda c: c.size)
+    if leader.kind == "linear" and correlation_time([simplest.errors]) >= INDEPENDENT:
+        plainest = _plainest([c for c in found if c.kind == "linear"], simplest, records)
+        simpler = plainest.size[1] < simplest.size[1] and _slowness(plainest, records) < SLOW
+        if kind == "linear" or simpler:
+            return [plainest]
     if kind in ("linear", "lpv") or simplest.kind == "lpv" or simplest.score < 3 * EXACT:
         return [simplest]
     team = [c for risk, c in ranked[:MOST_MEMBERS] if risk < TEAM_SPREAD * least]
@@ -70,13 +83,41 @@ def choose(found: Sequence[Candidate], records: Sequence[Record], kind: str) -> 
         return team if len(team) >= 3 else [simplest]
     # Errors that are nearly independent rank candidates well enough to trust one.
     together = _score(np.mean([c.errors for c in team], axis=0))
-    if correlation_time([simplest.errors]) < 3 and simplest.score < CLOSE * together:
+    if correlation_time([simplest.errors]) < INDEPENDENT and simplest.score < CLOSE * together:
         return [simplest]
     team = [c for c in team if c.kind == "linear"]
-    if _slowness(leader, records) > 0.3:  # it may have fitted drift, which ARX takes for noise
+    if _slowness(leader, records) > SLOW:  # it may have fitted drift, which ARX takes for noise
         others = [c for c in found if c.lags and all(c is not member for member in team)]
         team += [c for risk, c in _by_risk(others, records)[:3] if risk < 3 * least]
     return team
+
+
+def _plainest(
+    found: Sequence[Candidate], chosen: Candidate, records: Sequence[Record]
+) -> Candidate:
+    """The simplest model whose errors, less what their own past foretells, match the chosen's.
+
+    Under slow noise, states that follow the noise by chance lower the free-run error only.
+    """
+    most = CLOSE * _innovation(chosen.errors)
+    worst = MOST_DRIFT * chosen.score * (1 + _slowness(chosen, records))
+    near = [c for c in found if c.score < worst and c.size[1] <= chosen.size[1]]
+    scores = [(c, _innovation(c.errors)) for c in near]
+    scores = [(c, score * (1 + _slowness(c, records) / 20)) for c, score in scores if score <= most]
+    return min(scores, key=lambda pair: (pair[0].size[1], pair[1]))[0]
+
+
+def _innovation(errors: Array) -> float:
+    """The error that is left by an autoregression of each column."""
+    left = []
+    for column in errors.T:
+        windows = sliding_window_view(np.r_[column, [np.nan] * NOISE_LAGS], NOISE_LAGS + 1)
+        windows = windows[~np.isnan(windows).any(axis=1)]
+        if len(windows) < 5 * NOISE_LAGS:
+            return _score(errors)
+        past, now = windows[:, :-1], windows[:, -1]
+        left.append(np.sqrt(np.mean((now - past @ regress(past, now)) ** 2)))
+    return float(np.mean(left)) + EXACT
 
 
 def _by_risk(

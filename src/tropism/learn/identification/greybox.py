@@ -20,7 +20,6 @@ from tropism.learn.identification.refine import (
     refine,
     residuals,
     shoot,
-    squares,
 )
 
 NUDGE = 1e-7
@@ -31,8 +30,10 @@ SUBSTEP_ERROR = 5e-4
 START_ROWS = 30_000
 SCATTERED_STARTS = 10
 WARM_UP = 20
+MOST_COST = 5
+"""A warm-up that multiplies the error by more has not shown the state."""
 WANDERING = 1e-4
-"""Errors whose changes have so small a share of their power are a random walk, as an integrator makes."""
+"""Errors whose changes hold so small a share of their power are a random walk."""
 
 
 @dataclass(frozen=True)
@@ -172,9 +173,8 @@ def _steadied(
         Fit(each.dynamics, refine(Fit(each.dynamics.frozen(), each.starts), heads, loss).starts)
         for each in (fit, other)
     ]
-    return (
-        warmed[1] if squares(warmed[1], records, loss) < squares(warmed[0], records, loss) else fit
-    )
+    best = min((refine(each, records, loss, steps=0) for each in warmed), key=lambda f: f.error)
+    return best if best.error < MOST_COST**2 * fit.error else fit
 
 
 def _resolved(fit: Fit[GreyBox], records: Sequence[Record], loss: Loss) -> Fit[GreyBox]:

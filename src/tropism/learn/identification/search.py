@@ -30,6 +30,8 @@ ORDERS = (1, 2, 3, 4, 5, 6, 8, 10, 12)
 ARX_LAGS, MOST_ARX_STATES = (2, 3, 4, 6, 8, 10, 14, 20), 24
 BLOCKS, HELD_EVERY = 12, 4
 MOST_VALUES = 400
+MOST_GROWN_STATES = 6
+"""Past this, a model has weak modes that nonlinear terms can set swinging on new inputs."""
 LINEAR_SHARE, SEARCH_SHARE = 0.3, 0.7
 """Of the time: by when the linear candidates, and all candidates, are to be done."""
 
@@ -121,7 +123,8 @@ class Search:
             outputs = _sound_run(fit.dynamics, start, starts.delayed(record, delays))
             if outputs is None:
                 return math.inf
-            errors.append((record.y - outputs)[held])
+            missed = np.where(held[:, None], record.y - outputs, np.nan)
+            errors.append(missed[held | np.roll(held, -1)])
         self.found.append(Candidate(kind, fit, delays, loss, np.concatenate(errors), lags))
         return self.found[-1].score
 
@@ -214,7 +217,7 @@ class Search:
         """The best linear model of each of a few low orders, the most promising first."""
         best: dict[int, Candidate] = {}
         for candidate in self._ranked("linear"):
-            if not candidate.lags:
+            if not candidate.lags and candidate.fit.dynamics.order <= MOST_GROWN_STATES:
                 best.setdefault(candidate.fit.dynamics.order, candidate)
         # What a linear model of high order gains is often a nonlinearity in disguise.
         chosen = sorted(best.values(), key=lambda c: c.score * 1.07**c.fit.dynamics.order)[:3]

@@ -52,8 +52,8 @@ class Plan:
 
 def block_ends(corners: Array) -> Periods:
     """`ENDS`, with the nearest of them moved onto each corner (in periods from now)."""
-    ends = ENDS.copy()
-    for corner in np.rint(corners[(corners >= 4) & (corners < ENDS[-1])][::-1]):
+    ends, corners = ENDS.copy(), np.rint(corners)
+    for corner in corners[(corners >= 4) & (corners < ENDS[-1])][::-1]:
         ends[np.abs(np.log(ENDS[:-1] / corner)).argmin()] = corner
     return ends
 
