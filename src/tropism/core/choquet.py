@@ -130,7 +130,7 @@ class Capacity:
         corners = np.hstack([rows, np.minimum(left, right), np.maximum(left, right)])
         count = corners.shape[1]
         even = np.where(np.arange(count) < size, 1 / size, 0.0)
-        misses = np.linalg.qr(corners - wanted[:, None], mode="r") / math.sqrt(len(rows))
+        misses = np.asarray(np.linalg.qr(corners - wanted[:, None], "r")) / math.sqrt(len(rows))
         # All other rows are homogeneous in the shares, so rescaling to a sum of 1 is exact.
         system = np.vstack([misses, _RIDGE * (np.eye(count) - even[:, None]), np.ones(count)])
         shares = nnls(system, np.eye(1, len(system), len(system) - 1)[0], maxiter=50 * count)[0]

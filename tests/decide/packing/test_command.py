@@ -47,6 +47,11 @@ def test_each_format(cli, name, cost):
     assert cli("pack", name, "--json").json["cost"] == cost
 
 
+def test_the_example_is_proven_above_its_linear_bound(cli):
+    cli("example", "pack")
+    assert cli("pack", "pergola.csv", "--bins", "timber.csv", "--json").json["optimal"]
+
+
 def test_a_table_as_people_save_it(cli):
     Path("a.csv").write_text("Paint\n\nName;Litres;Qty\nred;0,1;2\n\nblue;0,2;2\n", "utf-16")
     found = cli("pack", "a.csv", "--capacity", "0.3", "--json").json

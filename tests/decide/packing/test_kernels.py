@@ -2,11 +2,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from tests.decide.packing import naive
-from tropism.decide.packing import BinType, Problem, cover
+from tropism.decide.packing import BinType, Problem, cover, integers
 from tropism.decide.packing.bounds import fewest_bins
 from tropism.decide.packing.greedy import first_fit
 from tropism.decide.packing.instance import Layout, Translation, verify
@@ -84,7 +84,19 @@ def test_the_cover_finds_the_fewest_bins_and_shows_that_no_fewer_do(seed, resour
     tight, enough = (cover.root(instance, listed, 1.0, least + by) for by in (-0.5, 0.5))
     assert cover.explore(listed, tight, 10**9, False) == cover.EXHAUSTED
     assert cover.explore(listed, enough, 10**9, False) == cover.FOUND
-    verify(instance, cover.layout(listed, enough))
+    verify(instance, listed.layout(cover.chosen(enough)))
+
+
+@given(seeds, few, few)
+def test_the_integer_programme_equals_brute_force(seed, resources, types):
+    problem = naive.random_problem(seed, resources, types)
+    translation, least = Translation(problem), naive.least_cost(problem)
+    instance = translation.instance
+    listed, _ = shortlist(instance, np.zeros(len(instance.counts)), np.zeros(types), 1.0)
+    assume(len(listed.types))
+    chosen, proven = integers.cheapest(instance, listed, 1000, np.inf)
+    cost = np.inf if chosen is None else translation.packing(listed.layout(chosen), 0).cost
+    assert (cost, proven) == (least, True)
 
 
 @pytest.mark.parametrize(("search", "resources"), [(TrashSearch, 1), (SwapSearch, 2)])

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from tropism.decide.packing.instance import MAX_PIECES, Floats, Instance, Layout
 from tropism.decide.packing.knapsacks import price
 
 with needs_extra("decide"):
-    import highspy
+    import highspy as highspy
 
 SMOOTHING = 0.7
 """Pricing this far from the duals towards the best so far converges sooner (Wentges, 1997)."""
@@ -49,17 +49,11 @@ class Programme:
         self.usage, self.value, self.bound = np.zeros(0), math.inf, 0
         self.centre = instance.sizes @ instance.scarcity
         self.proof = Proof(0.0, np.zeros(self.kinds), instance.prices)
-        self.highs = highspy.Highs()
-        for option, setting in (
-            ("output_flag", False),
-            ("presolve", "off"),
-            ("simplex_scale_strategy", 0),
-        ):
-            self.highs.setOptionValue(option, setting)
-        rows = self.kinds + len(instance.costs)
-        self.highs.addRows(rows, np.zeros(rows), np.zeros(rows), 0, [], [], [])
+        rows = np.zeros(self.kinds + len(instance.costs))
+        self.highs = new_model(rows, rows)
+        self.highs.setOptionValue("simplex_scale_strategy", 0)
         ones, each = np.ones(self.kinds), np.arange(self.kinds, dtype=np.int32)
-        self._add_columns(self.penalty * ones, each, each, ones)
+        add_columns(self.highs, self.penalty * ones, each, each, ones)
 
     def add_layout(self, layout: Layout) -> None:
         """Offer the bins of a packing as patterns."""
@@ -134,7 +128,8 @@ class Programme:
         return Proof(float(bounds[best]), scales[best] * values, prices + excess[best])
 
     def _add(self, patterns: list[tuple[Ints, Ints]], types: list[int]) -> int:
-        first, starts, rows, entries = len(self.types), [], [], []
+        first, starts, entries = len(self.types), [], []
+        rows: list[int] = []
         for (kinds, counts), t in zip(patterns, types, strict=True):
             if (key := (t, kinds.tobytes(), counts.tobytes())) not in self.known:
                 self.known.add(key)
@@ -147,18 +142,22 @@ class Programme:
                     rows.append(self.kinds + t)
                     entries.append(1)
         if starts:
-            self._add_columns(self.instance.prices[self.types[first:]], starts, rows, entries)
+            add_columns(self.highs, self.instance.prices[self.types[first:]], starts, rows, entries)
         return len(starts)
 
-    def _add_columns(self, costs: Floats, starts: object, rows: object, entries: object) -> None:
-        count, indices = len(costs), np.asarray(rows, np.int32)
-        self.highs.addCols(
-            count,
-            costs,
-            np.zeros(count),
-            np.full(count, np.inf),
-            len(indices),
-            np.asarray(starts, np.int32),
-            indices,
-            np.asarray(entries, np.float64),
-        )
+
+def new_model(lower: Floats, upper: Floats) -> Any:
+    """A silent HiGHS with rows of these bounds, and no columns yet."""
+    highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
+    highs.setOptionValue("output_flag", False)
+    highs.setOptionValue("presolve", "off")
+    highs.addRows(len(lower), lower, upper, 0, [], [], [])
+    return highs
+
+
+def add_columns(highs: Any, costs: Floats, starts: object, rows: object, entries: object) -> None:
+    """Variables of 0 or more; each has `entries` in `rows` from its place in `starts` on."""
+    count, indices = len(costs), np.asarray(rows, np.int32)
+    bounds = np.zeros(count), np.full(count, np.inf)
+    matrix = np.asarray(starts, np.int32), indices, np.asarray(entries, np.float64)
+    highs.addCols(count, costs, *bounds, len(indices), *matrix)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tropism.core.compiled import kernel
 from tropism.decide.packing.exact import Ints
-from tropism.decide.packing.instance import Floats, Instance, Layout
+from tropism.decide.packing.instance import Floats, Instance
 from tropism.decide.packing.shortlist import Shortlist
 
 PAUSED, FOUND, EXHAUSTED = range(3)
@@ -62,13 +62,9 @@ def root(instance: Instance, listed: Shortlist, gap: float, budget: float) -> Co
     )
 
 
-def layout(listed: Shortlist, cover: Cover) -> Layout:
-    """The packing at the end of a search that has `FOUND` one."""
-    path = cover.path[: cover.tally[DEPTH]]
-    spans = [slice(listed.starts[p], listed.starts[p + 1]) for p in path]
-    bins = [np.repeat(listed.kinds[span], listed.amounts[span]) for span in spans]
-    home = np.repeat(np.arange(len(bins)), list(map(len, bins)))
-    return Layout(home[np.argsort(np.concatenate(bins), kind="stable")], listed.types[path])
+def chosen(cover: Cover) -> Ints:
+    """The pattern of each bin, once a search has `FOUND` a packing."""
+    return cover.path[: cover.tally[DEPTH]]
 
 
 @kernel
@@ -78,15 +74,15 @@ def explore(listed: Shortlist, cover: Cover, work: int, restart: bool) -> int:
     while restart and tally[DEPTH]:
         _retreat(listed, cover)
     while work > 0:
-        chosen, least = -1, np.inf
+        branch, least = -1, np.inf
         for kind in range(len(left)):
             if left[kind] and options[kind] < least * cover.dead_ends[kind]:
-                chosen, least = kind, options[kind] / cover.dead_ends[kind]
+                branch, least = kind, options[kind] / cover.dead_ends[kind]
         work -= 2 * len(left) + 20
-        if chosen < 0:
+        if branch < 0:
             return FOUND
-        if options[chosen]:
-            at = cover.holder_starts[chosen]
+        if options[branch]:
+            at = cover.holder_starts[branch]
             while banned[cover.holders[at]]:
                 at += 1
             pattern, depth = cover.holders[at], tally[DEPTH]
@@ -95,7 +91,7 @@ def explore(listed: Shortlist, cover: Cover, work: int, restart: bool) -> int:
                 work -= _use(listed, cover, pattern)
                 continue
         else:
-            cover.dead_ends[chosen] += 1
+            cover.dead_ends[branch] += 1
             if not tally[DEPTH]:
                 return EXHAUSTED
             pattern = _retreat(listed, cover)
@@ -135,7 +131,7 @@ def _use(listed: Shortlist, cover: Cover, pattern: int) -> int:
             if not banned[other]:
                 _ban(listed, cover, other)
             other -= 1
-    return steps + 15 * (tally[TRAIL] - cover.marks[depth])
+    return int(steps + 15 * (tally[TRAIL] - cover.marks[depth]))
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tropism.decide.packing import cover
+from tropism.decide.packing import cover, integers
 from tropism.decide.packing.bounds import SAFETY
 from tropism.decide.packing.columns import TOLERANCE, Programme, Proof
 from tropism.decide.packing.exact import Ints
@@ -24,6 +24,9 @@ SHRINK = 0.7
 """A dive tries to finish each time that its pieces have shrunk to this share."""
 SEARCH_WORK = 1_000_000
 SEARCH_TURNS = 2
+MILP_AFTER = 48
+"""Restarts of the cover before the integer programme, which cannot pause, has its one try."""
+MILP_WORK = 200_000_000
 COVER_WORK = 200_000
 COVER_LIMIT = 10_000_000
 """For one try within a dive; the first try from the root gets as much before any dive."""
@@ -87,7 +90,7 @@ class Diver:
         while True:
             score = self.score
             if (yield from self._cover(root, proof, np.inf)):
-                self._prove(score)
+                self._prove(self.score)
             while self.score == score:
                 yield 0
 
@@ -96,7 +99,7 @@ class Diver:
             self.bound = max(self.bound, bound)
 
     def _cover(self, node: _Node, proof: Proof, limit: float) -> Generator[int, None, bool]:
-        """Try to finish the node from its shortlist; true if no cheaper packing can."""
+        """Try to finish the node from its shortlist; true if it then holds no cheaper packing."""
         rest, score = replace(self.instance, counts=node.counts, stocks=node.stocks), self.score
         if score >= self.instance.penalty:
             return False
@@ -109,10 +112,17 @@ class Diver:
         state, restarts = cover.root(rest, listed, gap, budget), 0
         while limit > 0 and self.score == score:
             restarts += 1
+            if restarts == MILP_AFTER and not node.fixed and integers.suits(rest, listed, score):
+                chosen, proven = integers.cheapest(rest, listed, score, self.programme.deadline)
+                if chosen is not None:
+                    self._offer(node, rest, listed.layout(chosen))
+                if proven:
+                    return True
+                yield MILP_WORK
             for turn in range(restarts & -restarts):
                 outcome = cover.explore(listed, state, COVER_WORK, not turn)
                 if outcome == cover.FOUND:
-                    self._offer(node, rest, cover.layout(listed, state))
+                    self._offer(node, rest, listed.layout(cover.chosen(state)))
                 if outcome != cover.PAUSED:
                     return outcome == cover.EXHAUSTED
                 limit -= COVER_WORK

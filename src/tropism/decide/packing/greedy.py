@@ -6,8 +6,8 @@ from tropism.core.compiled import kernel
 from tropism.decide.packing.exact import Ints
 from tropism.decide.packing.instance import MAX_PIECES, UNPACKED, Instance, Layout, fits_any
 
-BATCH_WORK = 45_000_000
-"""Kinds times pieces. Beyond it, first fit takes the kinds in batches, to stay linear."""
+BATCH_WORK = 30_000_000
+"""Kinds times pieces. Beyond it, several resources are packed in batches, to stay linear."""
 CARRIED_BINS = 8
 """The last bins of a batch are part empty, so the next batch looks at them too."""
 
@@ -15,7 +15,8 @@ CARRIED_BINS = 8
 def first_fit(instance: Instance) -> Layout:
     """First fit decreasing, which opens the bin type with most room for its cost."""
     kinds = len(instance.counts)
-    batches = np.arange(kinds) % (1 + kinds * len(instance.kinds) // BATCH_WORK)
+    scanned = kinds * len(instance.kinds) if instance.sizes.shape[1] > 1 else 0
+    batches = np.arange(kinds) % (1 + scanned // BATCH_WORK)
     unlimited = instance.stocks == MAX_PIECES
     if unlimited.any() and not unlimited.all():  # scarce bins go first to the items that need them
         batches[~fits_any(instance.sizes, instance.capacities[unlimited])] = -1
@@ -58,6 +59,23 @@ def fits(sizes: Ints, item: int, rooms: Ints, place: int) -> bool:
     return True
 
 
+@kernel(inline="always")
+def _first_with_room(tree: Ints, size: int) -> int:
+    """In `tree` each node holds the most room of its two children, and the leaves are the bins."""
+    node, leaves = 1, len(tree) // 2
+    while node < leaves:
+        node = 2 * node + (tree[2 * node] < size)
+    return node - leaves
+
+
+@kernel(inline="always")
+def _set_room(tree: Ints, b: int, room: int) -> None:
+    node = b + len(tree) // 2
+    while node and tree[node] != room:
+        tree[node], room = room, max(room, tree[node ^ 1])
+        node //= 2
+
+
 @kernel
 def _first_fit(
     sizes: Ints,
@@ -71,11 +89,17 @@ def _first_fit(
     home, types = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.int64)
     free = np.empty((starts[-1], sizes.shape[1]), np.int64)
     bins = oldest = batch = 0
+    single, leaves = sizes.shape[1] == 1, 1
+    while single and leaves <= starts[-1]:
+        leaves *= 2
+    tree = np.full(2 * leaves, -1)
     for kind in order:
         if batches[kind] > batch:
             batch, oldest = batches[kind], max(0, bins - CARRIED_BINS)
         at, choice = oldest, 0
         for piece in range(starts[kind], starts[kind + 1]):
+            if single:
+                at = min(bins, _first_with_room(tree, sizes[kind, 0]))
             while at < bins and not fits(sizes, kind, free, at):
                 at += 1
             if at == bins:
@@ -94,4 +118,6 @@ def _first_fit(
             home[piece] = at
             for r in range(sizes.shape[1]):
                 free[at, r] -= sizes[kind, r]
+            if single:
+                _set_room(tree, at, free[at, 0])
     return home, types[:bins]

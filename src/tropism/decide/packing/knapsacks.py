@@ -32,7 +32,7 @@ def price(instance: Instance, values: Floats, counts: Ints) -> Priced:
     counts = (
         np.where(sizes, largest // np.maximum(sizes, 1), counts[:, None]).min(1).clip(0, counts)
     )
-    kinds = np.flatnonzero((values > 0) & (counts > 0))[::-1]
+    kinds = np.flatnonzero((values > 0) & (counts > 0))[::-1].copy()
     each = max(2, MOST_PATTERNS // len(capacities))
     patterns = np.zeros((len(capacities), each, len(sizes)), np.int64)
     ceilings, work = np.zeros(len(capacities)), 0
@@ -40,8 +40,9 @@ def price(instance: Instance, values: Floats, counts: Ints) -> Priced:
     lots = int(np.log2(counts[kinds]).astype(np.int64).sum()) + len(kinds)
     if (lots + 16) * math.prod(shape) <= MAX_CELLS:
         strides = np.array([math.prod(shape[r + 1 :]) for r in range(len(shape))])
-        cells = (sizes @ strides, capacities @ strides, strides, math.prod(shape))
-        _by_table(sizes, values, *_lots(kinds, counts), capacities, *cells, patterns, ceilings)
+        cells = (sizes @ strides, capacities @ strides, strides, int(math.prod(shape)))
+        lot_kind, lot_count = _lots(kinds, counts)
+        _by_table(sizes, values, lot_kind, lot_count, capacities, *cells, patterns, ceilings)
         work = lots * (math.prod(shape) + 4 * len(capacities))
     else:
         for t, capacity in enumerate(capacities):

@@ -83,6 +83,6 @@ def _drawing(problem: Problem, patterns: Sequence[Pattern], resource: int) -> go
     return figure.update_layout(
         barmode="overlay",
         showlegend=False,
-        margin_t=10,
-        height=100 + ROW_PIXELS * len(patterns),
+        margin_t=35,
+        height=125 + ROW_PIXELS * len(patterns),
     )

@@ -12,7 +12,7 @@ import numpy as np
 from tropism.core.compiled import kernel
 from tropism.decide.packing.exact import Ints
 from tropism.decide.packing.greedy import fits
-from tropism.decide.packing.instance import Floats, Instance
+from tropism.decide.packing.instance import Floats, Instance, Layout
 
 MAX_PATTERNS = 20_000
 MAX_ENTRIES = 200_000
@@ -29,19 +29,33 @@ class Shortlist(NamedTuple):
     types: Ints
     losses: Floats
 
+    def layout(self, chosen: Ints) -> Layout:
+        """A bin for each of the `chosen` patterns, which together hold every piece once."""
+        lengths = np.diff(self.starts)[chosen]
+        entries = np.arange(lengths.sum()) + (self.starts[chosen + 1] - lengths.cumsum()).repeat(
+            lengths
+        )
+        home = np.arange(len(chosen)).repeat(lengths).repeat(self.amounts[entries])
+        kinds = self.kinds[entries].repeat(self.amounts[entries])
+        return Layout(home[np.argsort(kinds, kind="stable")], self.types[chosen])
+
 
 def shortlist(
     instance: Instance, values: Floats, tops: Floats, gap: float
 ) -> tuple[Shortlist | None, int]:
     """Each pattern worth within `gap` of its type's `tops`, unless too many are, and the work."""
     sizes, capacities = instance.sizes, instance.capacities
-    bulk, rooms = sizes @ instance.scarcity, capacities @ instance.scarcity
     cells = TABLE_CELLS // len(sizes)
     if sizes.shape[1] == 1 and capacities.max() < cells:
         bulk, rooms = sizes[:, 0].copy(), capacities[:, 0]
     else:  # rounded down, so whatever fits a bin still does
-        scale = (cells - 2) / (rooms.max() + 1e-300)
-        bulk, rooms = (bulk * scale).astype(np.int64), (rooms * scale).astype(np.int64) + 1
+        weights = (
+            instance.scarcity * (cells - 2) / max((capacities @ instance.scarcity).max(), 1e-30)
+        )
+        bulk, rooms = (
+            (sizes @ weights).astype(np.int64),
+            (capacities @ weights).astype(np.int64) + 1,
+        )
     most = _most_value(bulk, values, instance.counts, int(rooms.max()))
     entries, worths = np.empty((3, MAX_ENTRIES), np.int64), np.empty(MAX_PATTERNS)
     tally, ends = np.zeros(3, np.int64), []

@@ -35,7 +35,7 @@ class State(NamedTuple):
 
     sizes: Ints  # by piece, falling; the last is a blank of size 0
     pieces: Ints  # (bins, width)
-    count: Ints  # by bin
+    held: Ints  # by bin: how many pieces
     free: Ints
     can: Ints  # its first place holds the number of pieces
     tally: Ints
@@ -117,7 +117,7 @@ def advance(state: State, capacity: int, fewest: int, work: int, seed: int) -> b
 @kernel
 def _tip(state: State, capacity: int) -> None:
     """Tip light bins into the can, three in all, with two big pieces at most."""
-    sizes, pieces, count, free, can, tally = state[:6]
+    sizes, pieces, held, free, can, tally = state[:6]
     bigs = tally[WEIGHT] = 0
     for _ in range(3):
         chosen, most = 0, -np.inf
@@ -125,43 +125,43 @@ def _tip(state: State, capacity: int) -> None:
         for b in range(start, min(start + MOST_SCANNED, tally[BINS])):
             merit = (free[b] + 1) * (0.5 + np.random.random())
             if merit > most and bigs >= 2:
-                for i in range(count[b]):
+                for i in range(held[b]):
                     if 2 * sizes[pieces[b, i]] > capacity:
                         merit = -1.0
             if merit > most:
                 chosen, most = b, merit
         tally[BINS] -= 1
         tally[WEIGHT] += capacity - free[chosen]
-        for i in range(count[chosen]):
+        for i in range(held[chosen]):
             can[0] += 1
             can[can[0]] = pieces[chosen, i]
             bigs += 2 * sizes[pieces[chosen, i]] > capacity
-        count[chosen], free[chosen] = count[tally[BINS]], free[tally[BINS]]
-        for i in range(count[chosen]):
+        held[chosen], free[chosen] = held[tally[BINS]], free[tally[BINS]]
+        for i in range(held[chosen]):
             pieces[chosen, i] = pieces[tally[BINS], i]
 
 
 @kernel
 def _record(state: State, capacity: int, side: Ints) -> bool:
     """Empty the can into two bins, by `side`, and keep the packing; false if a row is too short."""
-    sizes, pieces, count, free, can, tally = state[:6]
+    sizes, pieces, held, free, can, tally = state[:6]
     second = 0
     for i in range(can[0]):
         second += side[i]
     if max(second, can[0] - second) > pieces.shape[1]:
         return False
     for b in range(tally[BINS], tally[BINS] + 2):
-        count[b], free[b] = 0, capacity
+        held[b], free[b] = 0, capacity
     for i in range(can[0]):
         b = tally[BINS] + 1 - side[i]
-        pieces[b, count[b]] = can[i + 1]
-        count[b] += 1
+        pieces[b, held[b]] = can[i + 1]
+        held[b] += 1
         free[b] -= sizes[can[i + 1]]
     can[0] = 0
-    tally[BINS] += 1 + (count[tally[BINS] + 1] > 0)
+    tally[BINS] += 1 + (held[tally[BINS] + 1] > 0)
     tally[BEST_BINS] = tally[BINS]
     for b in range(tally[BINS]):
-        for i in range(count[b]):
+        for i in range(held[b]):
             state.best_home[pieces[b, i]] = b
     return True
 
@@ -169,13 +169,13 @@ def _record(state: State, capacity: int, side: Ints) -> bool:
 @kernel
 def _descend(state: State, capacity: int, scratch: Ints) -> int:
     """Refill each bin, in a random order, as full as it can be and with large pieces first."""
-    sizes, pieces, count, free, can, tally = state[:6]
+    sizes, pieces, held, free, can, tally = state[:6]
     pool, chosen, bins, steps = scratch[4], scratch[0], tally[BINS], 100
     for _ in range(min(bins, MOST_SCANNED)):
         b = int(np.random.random() * bins)
-        if count[b] <= 2 and not free[b]:
+        if held[b] <= 2 and not free[b]:
             continue
-        size = can[0] + count[b]
+        size = can[0] + held[b]
         for i in range(size):
             pool[i] = can[i + 1] if i < can[0] else pieces[b, i - can[0]]
         load, nodes = fullest(sizes, pool, size, capacity, capacity, scratch)
@@ -188,11 +188,11 @@ def _descend(state: State, capacity: int, scratch: Ints) -> int:
         if load < capacity - free[b] or bigs > 2 or not fitting:
             continue
         tally[WEIGHT] -= load - (capacity - free[b])
-        can[0], count[b], free[b] = 0, 0, capacity - load
+        can[0], held[b], free[b] = 0, 0, capacity - load
         for i in range(size):
             if chosen[i]:
-                pieces[b, count[b]] = pool[i]
-                count[b] += 1
+                pieces[b, held[b]] = pool[i]
+                held[b] += 1
             else:
                 can[0] += 1
                 can[can[0]] = pool[i]
@@ -245,7 +245,7 @@ def _move(state: State, capacity: int, offers: Ints) -> int:
 
     Place -1 of a bin, and the blank piece, stand for none.
     """
-    sizes, pieces, count, free, can, tally = state[:6]
+    sizes, pieces, held, free, can, tally = state[:6]
     tabu_until, blank, bins, now = state.tabu_until, len(sizes) - 1, tally[BINS], tally[MOVES]
     shift, listed = _list_offers(state, capacity, offers)
     weights, ones, others, index = offers[0], offers[1], offers[2], offers[3]
@@ -258,9 +258,9 @@ def _move(state: State, capacity: int, offers: Ints) -> int:
     for _ in range(min(bins, MOST_SCANNED)):
         b = b + 1 if b + 1 < bins else 0
         steps += 2
-        if free[b] < best or (free[b] == best and growth >= 1) or (count[b] <= 2 and not free[b]):
+        if free[b] < best or (free[b] == best and growth >= 1) or (held[b] <= 2 and not free[b]):
             continue
-        size = min(count[b], MOST_PAIRED)
+        size = min(held[b], MOST_PAIRED)
         steps += 2 * size * size + 8
         for i in range(-1, size):
             one = pieces[b, i] if i >= 0 else blank
@@ -280,7 +280,7 @@ def _move(state: State, capacity: int, offers: Ints) -> int:
                         u, v = sizes[one], sizes[other]
                         futile = x in (u, v) or (y > 0 and y in (u, v))
                         crowded = bigs + (max(u, v) > half) - (max(x, y) > half) > 2
-                        fitting = count[b] - more <= pieces.shape[1] and can[0] + more <= limit
+                        fitting = held[b] - more <= pieces.shape[1] and can[0] + more <= limit
                         if fitting and not futile and not crowded and can[0] + more:
                             target, offer, first, second = b, at, i, j
                             best, growth = weights[at] - lost, more
@@ -301,12 +301,12 @@ def _swap(
     state: State, b: int, leaving: tuple[int, int], entering: tuple[int, int], gain: int
 ) -> None:
     """Trade the pieces at the places `leaving` of a bin, the later first, for two of the can."""
-    sizes, pieces, count, free, can, tally = state[:6]
+    sizes, pieces, held, free, can, tally = state[:6]
     for i in leaving:
         if i >= 0:
             can[0] += 1
-            count[b] -= 1
-            can[can[0]], pieces[b, i] = pieces[b, i], pieces[b, count[b]]
+            held[b] -= 1
+            can[can[0]], pieces[b, i] = pieces[b, i], pieces[b, held[b]]
     for piece in entering:
         if piece != len(sizes) - 1:
             at = 1
@@ -314,8 +314,8 @@ def _swap(
                 at += 1
             can[at] = can[can[0]]
             can[0] -= 1
-            pieces[b, count[b]] = piece
-            count[b] += 1
+            pieces[b, held[b]] = piece
+            held[b] += 1
             key = (b * 7919 + sizes[piece]) & (len(state.entries) - 1)
             state.entries[key] += 1
             tenure = state.entries[key] * TENURE + TENURE_SPREAD * np.random.random()
@@ -328,6 +328,6 @@ def _swap(
 def place(state: State, home: Ints) -> None:
     """Put every piece in its bin."""
     for piece, b in enumerate(home):
-        state.pieces[b, state.count[b]] = piece
-        state.count[b] += 1
+        state.pieces[b, state.held[b]] = piece
+        state.held[b] += 1
         state.free[b] -= state.sizes[piece]
