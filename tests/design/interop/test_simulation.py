@@ -170,6 +170,12 @@ def test_a_distant_deadline_costs_nothing_unless_jobs_starve(load, rescue, monke
         interop.simulate(load(rescue))
 
 
+def test_too_many_subsystems_are_refused(rescue):
+    rescue["subsystems"] |= {str(n): {} for n in range(100_000)}
+    with pytest.raises(ValueError, match="at most 100000"):
+        interop.Model.model_validate(rescue)
+
+
 def test_single_places_are_ranked(load, rescue):
     model = load(rescue)
     ranking = {(p["sub_requirement"], p["at"]): p["effects"] for p in interop.rank(model)}

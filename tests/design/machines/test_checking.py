@@ -13,7 +13,7 @@ from tests.design.machines.networks import (
 )
 from tropism.core.errors import InputError
 from tropism.design import machines
-from tropism.design.machines import search
+from tropism.design.machines import buchi, lassos, search
 
 BUILT_IN = ("no_deadlock", "in_range", "no_conflict", "stable")
 
@@ -180,3 +180,10 @@ def test_inputs_that_no_guard_reads_cost_nothing():
 def test_work_past_a_limit_is_refused(document, options, cause):
     with pytest.raises(InputError, match=cause):
         machines.build(document).check(**options)
+
+
+@pytest.mark.parametrize(("module", "limit"), [(buchi, "MAX_NODES"), (lassos, "MAX_VERTICES")])
+def test_a_product_past_its_limit_is_refused(lift, monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 2)
+    with pytest.raises(InputError, match=r"properties.served: .*limit.*split"):
+        machines.load(lift).check()

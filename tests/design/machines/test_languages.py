@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tropism.core.errors import InputError
@@ -51,6 +53,13 @@ def test_a_function_without_its_item_is_a_deadlock(diagram):
     body = '<functions name="use" inputs="made"/><items name="made" initial="{}"/>'
     assert verdicts(diagram(body.format(1)))["no_deadlock"]
     assert not verdicts(diagram(body.format(0)))["no_deadlock"]
+
+
+def test_a_small_language_has_the_counts_of_a_separate_implementation():
+    cases = Path(__file__).parent / "cases"
+    outcome = machines.load(cases / "effbd.yaml", cases / "coffee.xmi").check()
+    assert (outcome["states"], outcome["results"]["no_deadlock"]["holds"]) == (44, True)
+    assert len(outcome["results"]["never_on_broken"]["steps"]) == 3
 
 
 def test_the_cafe_is_sound_and_its_faulty_twin_is_not():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tropism.core.errors import InputError, InputWarning
 from tropism.core.examples import EXAMPLES
 from tropism.design import machines
-from tropism.design.machines.scxml import session, values
+from tropism.design.machines.scxml import document, session, values
 from tropism.design.machines.scxml.values import DataModel, ExecutionError
 
 ROOT = '<scxml xmlns="http://www.w3.org/2005/07/scxml" datamodel="{}">{}</scxml>'
@@ -138,6 +138,12 @@ def test_an_error_that_no_transition_takes_is_a_warning(chart, action):
 def test_a_faulty_chart_is_refused_by_name(chart, body, cause):
     with pytest.raises(InputError, match=cause):
         chart(body)
+
+
+def test_a_chart_past_the_limit_of_size_is_refused(chart, monkeypatch):
+    monkeypatch.setattr(document, "MAX_CHART_BYTES", 100)
+    with pytest.raises(InputError, match="limit"):
+        chart("<state/>" * 20)
 
 
 def test_charts_that_never_rest_end_with_an_error(chart, monkeypatch):
