@@ -12,7 +12,10 @@ from pathlib import Path
 from tropism.core.files import write_text
 
 TARGET = Path(__file__).parent.parent / "src/tropism/design/reliability/aspectj/jdk.json.gz"
-PACKAGES = r"java/(?:lang|util|io|nio|net|math|text|time|sql|rmi|beans|applet|awt)|javax/(?:swing|accessibility)"
+PACKAGES = (
+    "java/(?:lang|util|io|nio|net|math|text|time|sql|rmi|beans|applet|awt)"
+    "|javax/(?:swing|accessibility)"
+)
 LEFT_OUT = re.compile(r"/(plaf|spi|text/html)/|\$\d|-info")
 
 

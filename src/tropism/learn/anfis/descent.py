@@ -1,6 +1,7 @@
 """Two ways to move the premises: Jang's hybrid rule, and Levenberg–Marquardt."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,9 @@ SMALL_GAIN = 2e-3
 
 ROAMING = 0.5
 """How far a centre or a log width is expected to move: the spread of their Gaussian prior."""
+
+WIDENING = 2
+"""A second start has sets this much wider: they suit smooth data, and the prior bars the way."""
 
 EPOCHS_PER_PENALTY = 4
 TRIES_PER_EPOCH = 6
@@ -97,6 +101,11 @@ def levenberg_marquardt(
     first = choice = problem.choose()
     if not first.beats_linear:
         return start, first
+    wide = replace(start, widths=start.widths * WIDENING)
+    smoother = pose(wide, rows, target, len(rows))
+    if (other := smoother.choose()).error < first.error:
+        start, problem = wide, smoother
+        first = choice = other._replace(beats_linear=True)
     penalty = first.penalty if ridge is None else ridge
     point, damping, freedom = _settle(start, problem, penalty), 1e-2, 0.0
     identity = np.eye(len(start.parameters))
