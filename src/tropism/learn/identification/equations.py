@@ -82,10 +82,10 @@ def read_equations(path: PathLike) -> Equations:
 def translate(file: EquationsFile, blame: Callable[[Location, str], InputError]) -> Equations:
     """The program of a file. Registers hold parameters, states and inputs, then the rest."""
     registers: dict[Any, int] = {}
-    for section in ("parameters", "states", "inputs"):
-        for name in getattr(file, section):
+    for title in ("parameters", "states", "inputs"):
+        for name in getattr(file, title):
             if name in registers:
-                raise blame((section, name), f'"{name}" is declared twice')
+                raise blame((title, name), f'"{name}" is declared twice')
             registers[name] = len(registers)
     for name in file.derivatives.keys() - file.states.keys():
         raise blame(("derivatives", name), unknown("state", name, file.states))

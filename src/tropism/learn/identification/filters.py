@@ -1,6 +1,6 @@
 """Extended and unscented Kalman filters over whole sequences, and a linear one step by step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -120,7 +120,7 @@ def _covariance(name: str, values: ArrayLike, size: int) -> Array:
 
 def _filter(
     loop: Any,
-    functions: dict[str, tuple[Function | None, tuple[int, ...]]],
+    functions: Mapping[str, tuple[Function | None, tuple[int, ...]]],
     arrays: tuple[Array, ...],
     arguments: tuple[Any, ...],
 ) -> Filtered:

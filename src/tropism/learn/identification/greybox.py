@@ -261,7 +261,7 @@ def track(fit: Fit[GreyBox], records: Sequence[Record], drifting: Sequence[int])
     grids = (10 ** np.arange(-5, -0.9, 0.5), 10.0 ** np.arange(-7, -1), (0.03, 0.1, 0.3, 0.6, 1, 2))
 
     def run(levels: Sequence[float], rows: Sequence[Record]) -> tuple[float, Array]:
-        return _filter(fit, rows, 0.1, chosen * levels[0], levels[1], rough * levels[2])
+        return _filter(fit, rows, 0.1, np.where(chosen, levels[0], 0.0), levels[1], rough * levels[2])
 
     for which in (0, 2, 1, 0):
         trials = [[*levels[:which], float(each), *levels[which + 1 :]] for each in grids[which]]

@@ -200,7 +200,7 @@ def _place(x: Array, root: Array, index: int, point: Array) -> None:
         point[i] = x[i] + side * root[i, column]
 
 
-@register_jitable  # type: ignore[untyped-decorator]  # stays plain Python when its caller is
+@register_jitable  # stays plain Python when its caller is
 def _differences(function: Function, x: Array, inputs: Array, P: Array, out: Array) -> Array:
     """The Jacobian by central differences, with steps sized to each state and its spread."""
     point = x.copy()

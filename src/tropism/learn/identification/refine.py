@@ -198,7 +198,7 @@ def _solve(
     solved = np.linalg.solve(_damped(own, damping), np.dstack([cross, own_pulls[:, :, None]]))
     taken = np.tensordot(cross, solved, axes=([0, 1], [0, 1]))
     step = np.linalg.solve(_damped(shared, damping) - taken[:, :-1], pull - taken[:, -1])
-    return step, solved[:, :, -1] - solved[:, :, :-1] @ step
+    return np.asarray(step, dtype=np.float64), solved[:, :, -1] - solved[:, :, :-1] @ step
 
 
 def _damped(gram: Array, damping: float) -> Array:
@@ -211,7 +211,7 @@ def shoot(
     fit: Fit[Plant], records: Sequence[Record], loss: Loss, length: int, deadline: float
 ) -> Fit[Plant]:
     """Refine on pieces of `length` rows, each from a state of its own, where errors cannot grow."""
-    pieces, starts, firsts = [], [], []
+    pieces, starts, firsts = list[Record](), [], []
     for start, record in zip(fit.starts, records, strict=True):
         states = fit.dynamics.run(start, record)[1]
         firsts.append(len(pieces))

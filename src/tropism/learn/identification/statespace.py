@@ -61,7 +61,7 @@ class StateSpace:
 
     @property
     def is_linear(self) -> bool:
-        return self.network.weights.shape[1] == int(self.network.units.shape[1])
+        return not len(self.network.units) and not len(self.network.products)
 
     @cached_property
     def radius(self) -> float:

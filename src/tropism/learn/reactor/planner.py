@@ -96,8 +96,8 @@ class Planner:
         responses(self._model.matrices, situation, loads, ends, course)
         drift = course[:, :, 0].ravel()
         drift[:BLOCKS] -= reference(loads[ends - 1])  # type: ignore[arg-type]
-        effects = course[:, :, 1:].reshape(2 * BLOCKS, BLOCKS, 3).transpose(0, 2, 1)
-        effects = (effects * [[MOVE_UNIT], [MOVE_UNIT], [BORON_UNIT]]).reshape(2 * BLOCKS, -1)
+        by_kind = course[:, :, 1:].reshape(2 * BLOCKS, BLOCKS, 3).transpose(0, 2, 1)
+        effects = (by_kind * [[MOVE_UNIT], [MOVE_UNIT], [BORON_UNIT]]).reshape(2 * BLOCKS, -1)
         self._rows[: 2 * BLOCKS, : 6 * BLOCKS] = np.hstack([effects, -effects])
 
         adds, removes = boron_rates(situation[BORON])
