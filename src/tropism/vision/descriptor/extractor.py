@@ -104,7 +104,7 @@ class Descriptor:
 def as_grey(image: Pixels) -> Pixels:
     """Check a picture that is laid out as OpenCV has it, and drop its colour."""
     if isinstance(image, cv2.UMat):
-        image = image.get()
+        image = np.asarray(image.get())
     if not isinstance(image, np.ndarray):
         hint = " (cv2.imread gives None for a file that it cannot read)" * (image is None)
         raise InputError(f"image is {type(image).__name__}; expected a uint8 array{hint}")

@@ -50,9 +50,9 @@ def _histograms(patches: Floats, cells: int, rows: Floats) -> None:
             above, lower = cell[y], share[y]
             below, upper = np.uint32(above + 1), np.float32(1) - lower
             for x in range(inner):
-                i = np.uint64(y * side + x)
-                this, following = sector[i], np.uint32((sector[i] + 1) & (BINS - 1))
-                one, other = first[i], second[i]
+                at = np.uint64(y * side + x)
+                this, following = sector[at], np.uint32((sector[at] + 1) & (BINS - 1))
+                one, other = first[at], second[at]
                 columns[above, x, this] += one * upper
                 columns[above, x, following] += other * upper
                 columns[below, x, this] += one * lower

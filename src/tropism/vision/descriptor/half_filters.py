@@ -67,7 +67,8 @@ def rsd_hog(patches: ArrayLike) -> Floats:
         )
     rows = np.zeros((len(given), LENGTH), np.float32)
     taps, padded = _taps(), _aligned(PADDED * PADDED * LANES, np.int16)
-    lines = [_aligned(LINE, kind) for kind in (np.int16, np.int16, np.int32, np.int32)]
+    upper, lower = _aligned(2 * LINE, np.int16).reshape(2, LINE)
+    most, least = _aligned(2 * LINE, np.int32).reshape(2, LINE)
     for start in range(0, len(given), LANES):
         batch = given[start : start + LANES].astype(np.float64)
         low, high = batch.min((1, 2), keepdims=True), batch.max((1, 2), keepdims=True)
@@ -77,10 +78,11 @@ def rsd_hog(patches: ArrayLike) -> Floats:
         batch -= high / 2 + low / 2
         batch /= np.where(swing > 0, swing, np.inf)
         stretched = np.rint(batch * PEAK).transpose(1, 2, 0).astype(np.int16, order="C")
-        _vote(stretched, *taps, padded, *lines, rows[start : start + LANES])
+        _vote(stretched, *taps, padded, upper, lower, most, least, rows[start : start + LANES])
         rows[start : start + LANES][swing.ravel() == 0] = 0
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
-    return np.divide(rows, lengths, out=rows, where=lengths > 0)
+    np.divide(rows, lengths, out=rows, where=lengths > 0)
+    return rows
 
 
 def _aligned(size: int, kind: type) -> NDArray[Any]:

@@ -58,7 +58,7 @@ def match(first: Pixels, second: Pixels, method: str = "accurate") -> Match:
 
     fitted, is_inlier = _fit(a, b)
     reason = _objection(fitted, a[is_inlier, :2], b[is_inlier, :2], small_a.shape)
-    grow_a, grow_b = np.linalg.inv(shrink_a), np.linalg.inv(shrink_b)
+    grow_a, grow_b = np.linalg.inv([shrink_a, shrink_b]).astype(np.float64)
     homography = grow_b @ fitted @ shrink_a
     return Match(
         counts,
@@ -85,8 +85,8 @@ def shrunk(image: Pixels, most_pixels: int) -> tuple[Pixels, Matrix]:
 
 def mapped(homography: Matrix, points: Matrix) -> Matrix:
     """Where a homography puts (n, 2) points."""
-    lifted = points @ homography[:, :2].T + homography[:, 2]
-    return lifted[:, :2] / lifted[:, 2:]
+    lifted: Matrix = points @ homography[:, :2].T + homography[:, 2]
+    return np.asarray(lifted[:, :2] / lifted[:, 2:], np.float64)
 
 
 def corners(shape: tuple[int, ...]) -> Matrix:
