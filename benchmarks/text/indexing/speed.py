@@ -1,6 +1,6 @@
 """Documents a second against kNN, USI against plain greedy removal, and the command from cold.
 
-The model learns from a quarter of the training set; `quality.py` times the whole one.
+The model learns from an eighth of the training set; `quality.py` times the whole one.
 """
 
 import tempfile
@@ -14,7 +14,7 @@ from tropism.text.ontology import Ontology
 
 
 def race_usi(mesh, train):
-    groups = [[set(each.subjects) for each in train[at : at + 10]] for at in range(0, 50, 10)]
+    groups = [[set(each.subjects) for each in train[at : at + 10]] for at in range(0, 30, 10)]
     plain = []
     theirs = best_time(lambda: plain.extend(naive.usi(g, mesh) for g in groups), 1, warm_up=False)
     ours = best_time(lambda: [usi(group, mesh) for group in groups])
@@ -29,8 +29,8 @@ def race_usi(mesh, train):
 def time_commands(indexer, texts):
     with tempfile.TemporaryDirectory() as folder:
         indexer.save(Path(folder, "m.npz"))
-        for count in (1, 1000, 10_000):
-            Path(folder, "new.tsv").write_text("\n".join((texts * 11)[:count]), "utf-8")
+        for count in (1, 500, 5000):
+            Path(folder, "new.tsv").write_text("\n".join((texts * 6)[:count]), "utf-8")
             command = "index", "suggest", "new.tsv", "--model", "m.npz", "--json"
             seconds, peak = cold_command(*command, cwd=folder)
             row(f"`index suggest`, {count:,}, cold", f"{duration(seconds)}, {peak:.0f} MB")
@@ -38,7 +38,7 @@ def time_commands(indexer, texts):
 
 def main():
     mesh = Ontology.read(mesh_file())
-    train, (texts, _) = pubmed("train", mesh)[::4], columns(pubmed("dev", mesh))
+    train, (texts, _) = pubmed("train", mesh)[::8], columns(pubmed("dev", mesh))
     indexer, knn = Indexer(mesh).fit(*columns(train)), Knn(*columns(train))
     header()
     row("Abstracts a second", f"{rate(indexer, texts):,.0f}", f"kNN {rate(knn, texts):,.0f}", "500")
