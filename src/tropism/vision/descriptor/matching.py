@@ -86,12 +86,13 @@ def shrunk(image: Pixels, most_pixels: int) -> tuple[Pixels, Matrix]:
 def mapped(homography: Matrix, points: Matrix) -> Matrix:
     """Where a homography puts (n, 2) points."""
     lifted: Matrix = points @ homography[:, :2].T + homography[:, 2]
-    return np.asarray(lifted[:, :2] / lifted[:, 2:], np.float64)
+    return lifted[:, :2] / lifted[:, 2:]
 
 
 def corners(shape: tuple[int, ...]) -> Matrix:
     """The four corner pixels of a picture, clockwise."""
-    return np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]]) * (shape[1] - 1, shape[0] - 1)
+    right, bottom = shape[1] - 1, shape[0] - 1
+    return np.array([[0, 0], [right, 0], [right, bottom], [0, bottom]], np.float64)
 
 
 def _features(extractor: Descriptor, grey: Pixels) -> tuple[Frames, Floats]:
