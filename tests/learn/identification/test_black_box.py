@@ -82,6 +82,42 @@ def test_microseconds_microamperes_and_missing_readings_give_the_same_plant():
     assert found == pytest.approx((0.8, 1, 1), rel=0.02)
 
 
+def test_a_glitch_is_left_out_but_the_answer_to_a_pulse_is_not():
+    u, y = first_order(0)
+    y[100] = -9999
+    model = Identifier("linear", AMPLE).fit(u, y)
+    assert model.to_control().dcgain() == pytest.approx(1, rel=0.02)
+    assert model.summary.warnings == [
+        '1 lone reading(s) of "y" lie far from all others, and were left out'
+    ]
+    pulses = np.arange(300) % 70 == 5
+    y = np.roll(pulses, 1) + np.random.default_rng(0).normal(0, 0.005, 300)
+    assert Identifier("linear", AMPLE).fit(pulses, y).predict(pulses).max() == pytest.approx(
+        1, 0.02
+    )
+
+
+def test_one_late_step_is_no_glitch():
+    u = 1.0 * (np.arange(400) >= 385)
+    y = lfilter([0, 0.3], [1, -0.7], u) + np.random.default_rng(0).normal(0, 0.002, 400)
+    model = Identifier("linear", AMPLE).fit(u, y)
+    assert not any("lone" in warning for warning in model.summary.warnings)
+    assert model.to_control().dcgain() == pytest.approx(1, rel=0.05)
+
+
+def test_rows_are_held_out_among_those_with_readings():
+    u = steps(np.random.default_rng(0), 900, 4)[:, 0]
+    y = lfilter([0, 0.2], [1, -1.5, 0.7], u)
+    model = Identifier("linear", AMPLE).fit(u, np.where(np.arange(900) < 150, y, np.nan))
+    assert model.predict(u, y[:10]) == pytest.approx(y, abs=1e-4)
+
+
+def test_experiments_of_three_rows_are_refused():
+    u, y = (list(each.reshape(100, 3, 1)) for each in first_order(0))
+    with pytest.raises(InputError, match="too short"):
+        Identifier().fit(u, y)
+
+
 def test_dead_time_is_found_across_experiments_and_exported():
     u, y = zip(*(first_order(seed, delay=9) for seed in (0, 1)), strict=True)
     model = Identifier("linear", AMPLE).fit([a[:, None] for a in u], [a[:, None] for a in y])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tropism.learn.identification.arrays import Array
+from tropism.learn.identification.arrays import Array, Mask
 from tropism.learn.identification.model import Estimate
 from tropism.learn.identification.records import Logs
 from tropism.learn.identification.refine import Fit, Record, covariance
@@ -18,6 +18,34 @@ if TYPE_CHECKING:
 EXCITATION_LAGS = 12
 POOR_FIT = 0.7
 """A free-run error above this share of an output's spread earns a warning."""
+GLITCH = 5
+"""A lone reading that stands so many times its column's usual range from the median."""
+
+
+def without_glitches(logs: Logs) -> tuple[Logs, list[str]]:
+    """The logs with glitches of the outputs as missing readings, and a warning for each output."""
+    records, counts = [], np.zeros(len(logs.outputs), dtype=int)
+    for u, y in logs.records:
+        pulsed = any(_glitches(column, 1).any() for column in u.T)  # then a lone peak is an answer
+        wild = np.column_stack([_glitches(column, GLITCH) & (not pulsed) for column in y.T])
+        records.append(Record(u, np.where(wild, np.nan, y) if wild.any() else y))
+        counts += wild.sum(axis=0)
+    warnings = [
+        f'{count} lone reading(s) of "{name}" lie far from all others, and were left out'
+        for name, count in zip(logs.outputs, counts, strict=True)
+        if count
+    ]
+    return replace(logs, records=records), warnings
+
+
+def _glitches(column: Array, ranges: float) -> Mask:
+    found, rows = np.zeros(len(column), dtype=bool), np.flatnonzero(column == column)
+    if len(rows) > 2:
+        low, middle, high = np.quantile(column[rows], [0.05, 0.5, 0.95])
+        away = np.pad(np.abs(column[rows] - middle), 1)
+        calm = np.maximum(away[:-2], away[2:]) <= 1.5 * (high - low)
+        found[rows] = calm & (away[1:-1] > ranges * (high - low))
+    return found
 
 
 def gains(

@@ -164,7 +164,8 @@ def _steadied(
     later simulation will not share.
     """
     errors = np.concatenate(residuals(fit, records)) * loss.weights
-    if not np.nanmean(np.diff(errors, axis=0) ** 2) < WANDERING * np.nanmean(errors**2):
+    changes = np.concatenate([np.diff(column[column == column]) for column in errors.T])
+    if not changes @ changes < WANDERING * np.nansum(errors**2):
         return fit
     whitened = replace(loss, colour=1 - WANDERING / 10)
     other = refine(fit, records, whitened, deadline=deadline, tolerance=1e-4, damping=1e-6)
@@ -261,7 +262,9 @@ def track(fit: Fit[GreyBox], records: Sequence[Record], drifting: Sequence[int])
     grids = (10 ** np.arange(-5, -0.9, 0.5), 10.0 ** np.arange(-7, -1), (0.03, 0.1, 0.3, 0.6, 1, 2))
 
     def run(levels: Sequence[float], rows: Sequence[Record]) -> tuple[float, Array]:
-        return _filter(fit, rows, 0.1, np.where(chosen, levels[0], 0.0), levels[1], rough * levels[2])
+        return _filter(
+            fit, rows, 0.1, np.where(chosen, levels[0], 0.0), levels[1], rough * levels[2]
+        )
 
     for which in (0, 2, 1, 0):
         trials = [[*levels[:which], float(each), *levels[which + 1 :]] for each in grids[which]]

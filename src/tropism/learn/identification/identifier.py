@@ -120,6 +120,7 @@ class Identifier:
             raise InputError(f"there are more inputs or outputs than the limit of {MAX_COLUMNS}")
         if not logs.records or not logs.outputs or not all(len(r.u) for r in logs.records):
             raise InputError("expected at least one experiment, with rows and an output")
+        logs, glitches = diagnostics.without_glitches(logs)
         u, y = (np.concatenate(side) for side in zip(*logs.records, strict=True))
         for name, count in zip(logs.outputs, (y == y).sum(axis=0), strict=True):
             if count < MIN_READINGS:
@@ -136,7 +137,7 @@ class Identifier:
                 scalings = [Scaling(0 * centre, np.ones(len(centre))) for centre, _ in scalings]
                 summary, members, fitted = self._grey_box(logs, equations, dt)
         errors = {n: rmse(e) or 0.0 for n, e in zip(logs.outputs, (y - fitted).T, strict=True)}
-        warnings = [*diagnostics.doubts(logs, errors, schedule), *summary.warnings]
+        warnings = [*glitches, *diagnostics.doubts(logs, errors, schedule), *summary.warnings]
         summary = replace(summary, dt=dt, rmse=errors, warnings=warnings)
         driving = len(logs.inputs) - logs.scheduling_only
         return Model(

@@ -10,7 +10,7 @@ import numpy as np
 
 from tropism.core.errors import InputError
 from tropism.learn.identification import starts
-from tropism.learn.identification.arrays import Array, Indices
+from tropism.learn.identification.arrays import Array, Indices, Mask
 from tropism.learn.identification.choice import CLOSE, EXACT, Candidate, choose
 from tropism.learn.identification.refine import (
     Fit,
@@ -61,6 +61,13 @@ def sensor_limits(y: Array) -> Array:
     return limits
 
 
+def _held_out(record: Record) -> Mask:
+    """Every fourth block of rows, where each block has as many readings."""
+    read = (record.y == record.y).any(axis=1)
+    blocks = (np.cumsum(read) - 1).clip(0) * BLOCKS // max(int(read.sum()), 1)
+    return np.asarray(blocks % HELD_EVERY == HELD_EVERY - 1)
+
+
 class Search:
     """One search over scaled `records`, of which every fourth block of rows is held out."""
 
@@ -73,10 +80,9 @@ class Search:
         self.limits = sensor_limits(np.concatenate([record.y for record in records]))
         if kind in ("linear", "lpv"):
             self.limits[:] = [[-np.inf], [np.inf]]
-        self.held = [
-            np.arange(len(r.u)) * BLOCKS // len(r.u) % HELD_EVERY == HELD_EVERY - 1
-            for r in self.records
-        ]
+        self.held = [_held_out(record) for record in self.records]
+        if not any(held.any() for held in self.held):
+            raise InputError(f"the experiments are too short; log one of {BLOCKS} readings or more")
         self.found: list[Candidate] = []
         self.interrupted = False
 
@@ -206,7 +212,8 @@ class Search:
         fit = min(fits, key=lambda each: each.error)
         scores.append(self._judge("linear", fit, delays, Loss()))
         errors = np.concatenate(residuals(fit, records))
-        colour = np.nanmean(errors[1:] * errors[:-1]) / np.nanmean(errors**2)
+        products = errors[1:] * errors[:-1]
+        colour = np.nansum(products) / np.sum(errors[1:][products == products] ** 2)
         if colour > 0.6:  # under slow noise, whitened errors tell more of the dynamics
             loss = Loss(colour=min(float(colour), 0.995))
             fit = refine(fit, records, loss, steps=12, deadline=deadline)
