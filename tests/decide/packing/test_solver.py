@@ -82,6 +82,10 @@ def test_hundreds_of_thousands_of_bins():
     assert (len(found.bins), found.optimal) == (300_000, True)
 
 
+def test_a_short_stock_leaves_few_pieces_over():
+    assert pack([9, 2], [BinType(10, count=2)], [2, 10], seconds=0).unpacked == [0, 0]
+
+
 def test_ctrl_c_keeps_the_best_packing(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt

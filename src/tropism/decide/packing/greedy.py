@@ -1,5 +1,7 @@
 """A first packing by first fit decreasing, and the cheapest bins for a packing's loads."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tropism.core.compiled import kernel
@@ -32,6 +34,21 @@ def first_fit(instance: Instance) -> Layout:
         np.argsort((instance.prices + 1e-12) / rooms, kind="stable"),
     )
     return downsized(instance, Layout(home, types))
+
+
+def first_packing(instance: Instance) -> Layout:
+    """First fit; if the stock lacks the volume for all, perhaps without the heaviest pieces."""
+    layout = first_fit(instance)
+    if layout.home.min() != UNPACKED:
+        return layout
+    room, dropped = instance.stocks.astype(float) @ instance.capacities, 0
+    for sizes, volume in zip(instance.sizes.T, room * (1 + 1e-9), strict=True):
+        from_here_on = sizes[instance.kinds[::-1]].cumsum(dtype=float)
+        dropped = max(dropped, int(np.count_nonzero(from_here_on > volume)))
+    counts = np.bincount(instance.kinds[dropped:], minlength=len(instance.counts))
+    home, types = first_fit(replace(instance, counts=counts))
+    lighter = Layout(np.append(np.full(dropped, UNPACKED), home), types)
+    return min(layout, lighter, key=instance.score)
 
 
 def downsized(instance: Instance, layout: Layout) -> Layout:

@@ -14,7 +14,7 @@ from tropism.decide.interruption import Interrupted
 from tropism.decide.packing import cover
 from tropism.decide.packing.bounds import quick_bound
 from tropism.decide.packing.diving import Diver
-from tropism.decide.packing.greedy import first_fit
+from tropism.decide.packing.greedy import first_fit, first_packing
 from tropism.decide.packing.instance import Instance, Layout, Translation
 from tropism.decide.packing.knapsacks import price
 from tropism.decide.packing.problem import BinType, Packing, Problem
@@ -97,7 +97,7 @@ def _load_kernels() -> None:
 class _Solver:
     def __init__(self, instance: Instance, deadline: float) -> None:
         self.instance, self.deadline = instance, deadline
-        self.best = first_fit(instance)
+        self.best = first_packing(instance)
         self.score, self.bound = instance.score(self.best), quick_bound(instance)
 
     def finished(self) -> bool:
