@@ -43,7 +43,7 @@ def say(line: str) -> None:
 
 def print_json(result: Any) -> None:
     """A result as the one JSON document on standard output."""
-    print(json.dumps(plain(result)))
+    print(json.dumps(plain(result)), flush=True)
 
 
 def print_text(text: str) -> None:

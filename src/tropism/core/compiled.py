@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar, cast, overload
+from typing import Any, TypeVar, overload
 
 import numba
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-prange = cast(type[range], numba.prange)
+prange: type[range] = numba.prange
 
 
 @overload

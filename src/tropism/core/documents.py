@@ -59,9 +59,9 @@ def validate(data: Any, model: type[Model], path: PathLike) -> Model:
         raise fault(path, location, cause) from None
 
 
-def first_fault(error: ValidationError) -> tuple[Location, str]:
+def first_fault(error: Any) -> tuple[Location, str]:
     """The most telling of pydantic's findings: a mistyped key explains a missing one."""
-    found = error.errors(include_input=False)
+    found = error.errors()
     first = min(found, key=lambda each: each["type"] != "extra_forbidden")
     if first["type"] != "extra_forbidden":
         return first["loc"], first["msg"].removeprefix("Value error, ")
@@ -102,7 +102,7 @@ def _yaml() -> Any:
 
 
 def _parse_yaml(text: str) -> Any:
-    from ruamel.yaml import YAMLError
+    from ruamel.yaml.error import YAMLError
 
     try:
         return _yaml().load(text)

@@ -19,6 +19,10 @@ class InputError(TropismError, ValueError):
     status = 2
 
 
+class UnknownIdError(InputError):
+    """An id that was never given out, or has been forgotten."""
+
+
 class UnavailableError(TropismError, OSError):
     """A server or disk failed. The call can be tried again."""
 

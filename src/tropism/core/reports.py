@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from tropism.core.files import PathLike, write_text
-from tropism.core.results import brief
+from tropism.core.results import brief, plain
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b6b6b", "#8c6d31")
 """Mostly Okabe and Ito's, which people with a colour-vision deficiency can tell apart."""
@@ -58,12 +58,25 @@ def picture(content: bytes, caption: str, media_type: str = "image/png") -> Mark
 
 
 def chart(figure: Any) -> Markup:
-    """A Plotly figure in the house style. In its texts, `\\n` breaks a line and tags are inert."""
-    figure.update_layout(template="plotly_white")
-    figure.layout.template.layout.update(
-        colorway=COLOURS, font={"family": "system-ui, sans-serif"}, margin={"t": 60, "r": 20}
-    )
-    return _block("chart", json.dumps(_inert(json.loads(figure.to_json()))))
+    """A Plotly figure, or its dictionary, in the house style; see `styled`."""
+    return _block("chart", json.dumps(styled(figure)))
+
+
+def styled(figure: Any) -> dict[str, Any]:
+    """A figure for `Plotly.newPlot`. In its texts, `\\n` breaks a line and tags are inert."""
+    data = _inert(plain(figure) if isinstance(figure, dict) else json.loads(figure.to_json()))
+    return {"data": data["data"], "layout": data["layout"] | {"template": _house_style()}}
+
+
+@cache
+def _house_style() -> dict[str, Any]:
+    from plotly.io import templates as known
+
+    style: dict[str, Any] = known["plotly_white"].to_plotly_json()
+    font, margin = {"family": "system-ui, sans-serif", "color": "#1c2530"}, {"t": 60, "r": 20}
+    return style | {
+        "layout": style["layout"] | {"colorway": COLOURS, "font": font, "margin": margin}
+    }
 
 
 def _inert(value: Any) -> Any:

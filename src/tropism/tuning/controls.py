@@ -110,10 +110,15 @@ class Controls:
                 raise
 
     @property
+    def orders(self) -> Orders:
+        """The orders in force, as they are stored."""
+        self._refresh_if_there()
+        return self._orders
+
+    @property
     def mode(self) -> Mode:
         """Tuning, paused, pinned or rolled back."""
-        self._refresh_if_there()
-        return self._orders.mode
+        return self.orders.mode
 
     @property
     def steps(self) -> int:
@@ -142,7 +147,7 @@ class Controls:
         return whole
 
     def _in_force(self) -> dict[str, Any]:
-        latest = self._ledger and self._ledger.latest()
+        latest = self.latest()
         return nearest_setting(self.space, latest.setting if latest else {}, self.space.defaults)
 
     def exclude(self, start: datetime | float, end: datetime | float, *, undo: bool = False) -> int:
@@ -180,6 +185,14 @@ class Controls:
         ledger = self._stored("history")
         after = 0 if last is None else max(ledger.head().serial - last, 0)
         return (record for batch in ledger.batches(after) for record in batch)
+
+    def latest(self) -> Record | None:
+        """The last decision in the store, reported or not."""
+        return self._ledger.latest() if self._ledger else None
+
+    def count_events(self, kind: str) -> int:
+        """How often something has happened, such as an "abort"."""
+        return self._ledger.count_events(kind) if self._ledger else 0
 
     def events(self, most: int = 100) -> list[Event]:
         """The last control changes and incidents, oldest first. Only a store keeps them."""

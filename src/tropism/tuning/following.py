@@ -60,7 +60,7 @@ class Follower:
         samples = samples_of(self._space, records)
         if len(samples.serials):
             self._learner.learn_all(samples)
-            self._pilot.recent.extend(zip(*(part[-RECENT:] for part in samples), strict=True))
+            self._pilot.recent.extend(zip(*samples.rows(slice(-RECENT, None)), strict=True))
 
     def save(self) -> None:
         """Store a checkpoint if there is a new one. Without it a restart only takes longer."""

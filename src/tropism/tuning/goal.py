@@ -9,6 +9,7 @@ import numpy as np
 from tropism.core.choquet import Capacity
 from tropism.core.errors import InputError, unknown
 from tropism.core.expressions import parse
+from tropism.core.results import brief
 from tropism.tuning.knobs import number
 from tropism.tuning.metrics import Metric
 from tropism.tuning.space import Array
@@ -98,7 +99,7 @@ class Goal:
             "weights": self.weights,
             "moebius": self.masses,
             "formula": self.text,
-            "function": self.rule and getattr(self.rule, "__name__", "function"),
+            "function": getattr(self.rule, "__name__", "function") if self.rule else None,
             "at_most": self.at_most,
             "at_least": self.at_least,
         }
@@ -114,6 +115,18 @@ class Goal:
             at_most=data.get("at_most"),
             at_least=data.get("at_least"),
         )
+
+
+def goal_in_words(data: Mapping[str, Any]) -> str:
+    """What `Goal.to_data` gave, in a line.
+
+    >>> goal_in_words({"weights": {"latency": 3, "cost": 1}, "at_most": {"latency": 50}})
+    'latency=3, cost=1; latency ≤ 50'
+    """
+    signs = {"at_most": "≤", "at_least": "≥"}
+    parts = [brief(part) for key, part in data.items() if key not in signs]
+    parts += [f"{n} {signs[key]} {brief(v)}" for key in signs for n, v in data.get(key, {}).items()]
+    return "; ".join(parts)
 
 
 class Aim:

@@ -80,4 +80,4 @@ def samples_of(space: Space, records: Sequence[Record]) -> Samples:
     usable = ~np.isnan(settings).any(axis=1) & (failed | ~np.isnan(metrics).all(axis=1))
     serials = np.array([record.serial for record in records], np.int64)
     situations = _matrix(space.inputs, [record.situation for record in records], {})
-    return Samples(serials[usable], situations[usable], settings[usable], metrics[usable])
+    return Samples(serials, situations, settings, metrics).rows(usable)

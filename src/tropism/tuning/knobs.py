@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
 from numbers import Real as AnyNumber
-from typing import Any
+from typing import Any, cast
 
 from tropism.core.errors import InputError, unknown
 
 LARGEST = 1e150
 """Beyond this, squares overflow."""
+_TRUTHS: dict[Any, tuple[str, ...]] = {True: ("yes", "on", "1"), False: ("no", "off", "0")}
 
 
 def number(value: Any, what: str) -> float:
@@ -19,7 +20,7 @@ def number(value: Any, what: str) -> float:
         if getattr(value, "shape", None) != ():
             raise InputError(f"{what} is {value!r:.60}; expected a number")
         return number(value.item(), what)
-    if value != value or not -LARGEST < value < LARGEST:
+    if value != value or not -LARGEST < cast(float, value) < LARGEST:
         raise InputError(f"{what} is {value!s:.60}; expected a finite number")
     return float(value)
 
@@ -91,7 +92,7 @@ class Integer(Real):
         return int(value)
 
     def at(self, position: float) -> int:
-        return round(Real.at(self, position))
+        return round(float(Real.at(self, position)))
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,24 @@ class Choice:
         return self.options[self.options.index(value)]
 
     cast = check
+
+    def spelt_as(self, text: str) -> Any:
+        """The option that a person typed, in any letter case; else the text itself.
+
+        >>> Choice([True, 2.5, "LZ4"]).spelt_as("yes"), Choice([2.5, "LZ4"]).spelt_as("2,5")
+        (True, 2.5)
+        """
+        folded = text.removeprefix("'").casefold()  # a spreadsheet's guard against formulas
+        matches = [option for option in self.options if str(option) == text]
+        for option in self.options:
+            spellings = {
+                str(option).casefold(),
+                *_TRUTHS.get(option if type(option) is bool else None, ()),
+            }
+            if type(option) in (int, float):
+                spellings |= {f"{option:g}", str(float(option)), f"{option:g}".replace(".", ",")}
+            matches += [option] * (folded in spellings)
+        return matches[0] if matches else text
 
     def position(self, value: Any) -> float:
         """The option's index."""

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from typing import Any, NamedTuple
 
-from tropism.core.errors import InputError
+from tropism.core.errors import UnknownIdError
 from tropism.tuning.controls import new_key
 from tropism.tuning.space import Array
 
@@ -50,6 +50,8 @@ class Pending(OrderedDict[str, Waiting]):
             or len(count) > 20
             or not 0 < int(count) <= self.issued
         ):
-            raise InputError(f'id: no decision "{key:.80}" is known')
+            raise UnknownIdError(f'id: no decision "{key:.80}" is known')
         if int(count) <= self._dropped:
-            raise InputError(f'id: "{key}" is older than the {MOST_WAITING:,} decisions that wait')
+            raise UnknownIdError(
+                f'id: "{key}" is older than the {MOST_WAITING:,} decisions that wait'
+            )

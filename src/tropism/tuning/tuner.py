@@ -15,7 +15,7 @@ from tropism.tuning.following import Follower
 from tropism.tuning.gain import Gain, gain_of
 from tropism.tuning.goal import Aim, Goal
 from tropism.tuning.history import nearest_setting, storable
-from tropism.tuning.knobs import Integer, Knob
+from tropism.tuning.knobs import Integer, Knob, number
 from tropism.tuning.learning.fuzzy import FuzzyRules
 from tropism.tuning.learning.protocol import Forecast, Learner, Proposal, Rule, Samples
 from tropism.tuning.metrics import Metric
@@ -32,16 +32,23 @@ if TYPE_CHECKING:
 
 GAIN_STEPS = 100
 PRUNE_EVERY = 10_000
+_IMPOSED = {
+    Mode.TUNING: "the last good setting: the store is away",
+    Mode.PAUSED: "the last good setting: paused",
+    Mode.PINNED: "pinned",
+    Mode.ROLLED_BACK: "the baseline: rolled back",
+}
 
 
 class Tuner(Controls):
     """Keeps a system tuned to its situation and to a goal that may change. Threads may share it.
 
     `situation` lists the inputs, or gives each its range. With a `store` (a path or URL), the
-    same `name` resumes, and tuners that share both form a fleet, of which `max_exploring` explore
-    at a time. No setting is played that may do `max_loss` worse than the `baseline` (by default
-    the knobs' defaults). A move must repay `change_cost`, and stands for `min_hold` steps.
-    `simulator` runs through `executor`, if any. Without `background`, one `seed` gives one result.
+    same `name` resumes. Tuners that share both form a fleet, of which `max_exploring` explore at
+    a time, each under a lease of at least `lease` seconds. No setting is played that is expected
+    to do `max_loss` worse than the `baseline` (by default the knobs' defaults). A move must repay
+    `change_cost`, and stands for `min_hold` steps. `simulator` runs through `executor`, if any.
+    Without `background`, one `seed` gives one result.
 
     >>> from tropism import Minimize, Real
     >>> tuner = Tuner({"x": Real(0, 1)}, metrics={"cost": Minimize()}, background=False, seed=0)
@@ -73,6 +80,7 @@ class Tuner(Controls):
         change_cost: float = 0.002,
         min_hold: int = 1,
         max_exploring: int | None = None,
+        lease: float | None = None,
     ) -> None:
         space, care = (
             Space(knobs, situation, metrics or {}, constraints),
@@ -82,6 +90,7 @@ class Tuner(Controls):
         seed = secrets.randbits(32) if seed is None else Integer(0, 2**64).check(seed, "seed")
         if max_exploring is not None:
             Integer(1, 10**9).check(max_exploring, "max_exploring")
+        lease = number(lease or 0, "lease")
         if simulator is not None and not callable(simulator):
             raise InputError(f"simulator is {simulator!r:.60}; expected a function")
         self._learner = learner = learner or FuzzyRules()
@@ -103,7 +112,7 @@ class Tuner(Controls):
             if self._ledger.database.is_server or max_exploring:
                 from tropism.tuning.store import leases
 
-                self._leases = leases.Leases(self._ledger.database, name, max_exploring)
+                self._leases = leases.Leases(self._ledger.database, name, max_exploring, lease)
             elif latest := self._ledger.latest():
                 self._pilot.move_to(nearest_setting(space, latest.setting, start))
             self._catch_up()
@@ -142,7 +151,7 @@ class Tuner(Controls):
         situation = storable(self.space.situation(vector))
         if not self._away:
             try:
-                chosen = self._ordered(vector) or pilot.step(vector, self._may_explore())
+                chosen = self._choose(vector)
                 if self._ledger is not None:
                     if self._pending.issued % PRUNE_EVERY == 1:
                         self._ledger.prune()
@@ -154,25 +163,30 @@ class Tuner(Controls):
             except UnavailableError as error:
                 self._miss_store(error)
                 pilot.move_to(before)
-        chosen = self._ordered(vector) or self._fall_back(vector, "the store is away")
+        chosen = self._choose(vector)
         return chosen, (situation, storable(pilot.setting), chosen.reason, teaches)
 
     def _may_explore(self) -> bool:
         self._leased = self._leases is not None and self._leases.acquire()
         return self._leased or self._leases is None
 
-    def _ordered(self, vector: Array) -> Proposal | None:
-        pilot, orders = self._pilot, self._orders
-        if orders.mode is Mode.PINNED:
-            pinned = nearest_setting(self.space, orders.pinned or {}, pilot.baseline)
-            return pilot.impose(vector, pinned, "pinned")
-        if orders.mode is Mode.ROLLED_BACK:
-            return pilot.impose(vector, pilot.baseline, "the baseline: rolled back")
-        return self._fall_back(vector, "paused") if orders.mode is Mode.PAUSED else None
+    def _ordered_setting(self) -> Values | None:
+        """What orders, or a store that is away, leave no choice about."""
+        pilot, mode = self._pilot, self._orders.mode
+        if mode is Mode.PINNED:
+            return nearest_setting(self.space, self._orders.pinned or {}, pilot.baseline)
+        if mode is Mode.ROLLED_BACK:
+            return pilot.baseline
+        if mode is Mode.PAUSED or self._away:
+            self._fallback = self._fallback or pilot.last_good()
+            return self._fallback
+        return None
 
-    def _fall_back(self, vector: Array, cause: str) -> Proposal:
-        self._fallback = self._fallback or self._pilot.last_good()
-        return self._pilot.impose(vector, self._fallback, f"the last good setting: {cause}")
+    def _choose(self, vector: Array) -> Proposal:
+        setting, mode = self._ordered_setting(), self._orders.mode
+        if setting is None:
+            return self._pilot.step(vector, self._may_explore())
+        return self._pilot.impose(vector, setting, _IMPOSED[mode])
 
     def _obey(self, orders: Orders) -> None:
         if orders.mode is not Mode.PAUSED or self._orders.mode is not Mode.PAUSED:
@@ -310,6 +324,17 @@ class Tuner(Controls):
             reviewed = self._pilot.review(GAIN_STEPS)
         return reviewed and gain_of(*reviewed)
 
+    def expect(self, situation: Values | None, setting: Values) -> dict[str, float]:
+        """The metrics expected of a setting; none while too little has been measured."""
+        inputs, positions = (
+            self.space.situation_values(situation),
+            self.space.positions(self.space.cast_setting(setting)),
+        )
+        self._catch_up()
+        with self._lock:
+            found = self._learner.forecast(np.array([inputs]), positions[None], self._pilot.terms)
+        return self._named(found and found.expected[0])
+
     def forecast(self, samples: Samples) -> Forecast | None:
         """What is now believed of some pairs of situation and setting."""
         with self._lock:
@@ -329,6 +354,14 @@ class Tuner(Controls):
         """The last setting that kept the limits and was no worse than the baseline."""
         with self._lock:
             return self._pilot.last_good(unless)
+
+    def parting(self, situation: Values | None) -> dict[str, Any]:
+        """The setting to leave a system at: as ordered, or else the best within a step's reach."""
+        best = self.best(situation) if situation is not None else None
+        with self._lock:
+            return dict(
+                self._ordered_setting() or self._pilot.reachable(best or self._pilot.last_good())
+            )
 
     def freeze(self, knob: str, value: Any) -> None:
         """Stop tuning a knob on this node, and take it to stand at `value`."""

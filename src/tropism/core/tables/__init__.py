@@ -2,6 +2,6 @@
 
 from tropism.core.tables.reader import read_table
 from tropism.core.tables.table import Table, column_key
-from tropism.core.tables.writer import write_table
+from tropism.core.tables.writer import table_text, write_table
 
-__all__ = ["Table", "column_key", "read_table", "write_table"]
+__all__ = ["Table", "column_key", "read_table", "table_text", "write_table"]

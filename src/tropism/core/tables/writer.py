@@ -17,16 +17,19 @@ def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[A
 
     In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
-    lines = map(plain, (header, *rows))
     if suffix(path) == ".xlsx":
-        return _write_workbook(path, lines)
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t" if suffix(path) == ".tsv" else ",")
-    writer.writerows(
+        return _write_workbook(path, map(plain, (header, *rows)))
+    return write_text(path, table_text(header, rows, "\t" if suffix(path) == ".tsv" else ","))
+
+
+def table_text(header: Sequence[str], rows: Iterable[Sequence[Any]], separator: str = ",") -> str:
+    """What `write_table` writes as CSV."""
+    text, lines = io.StringIO(), map(plain, (header, *rows))
+    csv.writer(text, delimiter=separator).writerows(
         [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in line]
         for line in lines
     )
-    return write_text(path, text.getvalue())
+    return text.getvalue()
 
 
 def _write_workbook(path: PathLike, lines: Iterable[list[Any]]) -> None:

@@ -21,6 +21,10 @@ class Samples(NamedTuple):
     settings: Array
     metrics: Array
 
+    def rows(self, which: Any) -> "Samples":
+        """Some of them, by a slice, indices or a mask."""
+        return Samples._make(part[which] for part in self)
+
 
 @dataclass(slots=True)
 class Terms:

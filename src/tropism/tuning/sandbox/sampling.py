@@ -59,7 +59,7 @@ class Sampling:
                 situations[:, index] = [kind.at(at + move) for move in moves[:, index]]
             elif self._whole(index, centre):
                 situations[:, index] = situations[:, index].round()
-        return situations
+        return np.asarray(situations)
 
     def _whole(self, index: int, centre: Array) -> bool:
         """An input that looks like a count stays one."""

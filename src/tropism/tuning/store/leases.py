@@ -31,10 +31,10 @@ _RELEASE = update(nodes).where(_MINE).values(leased_until=0.0)
 class Leases:
     """One node's place in its fleet. `seconds` is the least that a lease lasts."""
 
-    def __init__(self, database: Database, name: str, most: int | None) -> None:
+    def __init__(self, database: Database, name: str, most: int | None, seconds: float) -> None:
         self._database, self._most = database, most
         self._key = {"who": name, "key": secrets.token_hex(8)}
-        self.seconds = LEAST_SECONDS
+        self._seconds = max(seconds, LEAST_SECONDS)
         self._last: float | None = None
         self._step = 0.0
 
@@ -52,7 +52,7 @@ class Leases:
             since = next((row[0] for row in run(_LEAVE, **self._key)), None) or now
             others, ahead = run(_OTHERS, now=now, since=since, **self._key)[0]
             granted = ahead < (self._most or max((others + 1) // EXPLORING_SHARE, 1))
-            until = now + max(length, self.seconds)
+            until = now + max(length, self._seconds)
             run(
                 _JOIN,
                 who=self._key["who"],

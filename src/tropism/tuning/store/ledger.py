@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from tropism.core.errors import InputError
+from tropism.core.errors import UnknownIdError
 from tropism.core.files import PathLike
 from tropism.tuning.records import Event, Head, Mode, Orders, Record
 from tropism.tuning.store import statements as sql
@@ -111,7 +111,7 @@ class Ledger:
             if not taken:
                 if self._run(sql.MEASURED, key=key):
                     return None
-                raise InputError(f'id: no decision "{key:.80}" is known')
+                raise UnknownIdError(f'id: no decision "{key:.80}" is known')
             situation, decided, reason, aside = taken[0]
             mode, *head = self._run(sql.COUNT_ONE, counted=int(bool(metrics and not aside)))[0]
             aside = aside or (None if Mode(mode).teaches else "paused")

@@ -37,6 +37,7 @@ def absorb(
     bench: Bench,
     samples: tuple[Array, Array, Array],
     signs: Array,
+    KNOWN: float,
 ) -> tuple[Array, Array, Array]:
     """Learn (situations, settings, outputs), each as a new rule if it tells something new.
 
@@ -65,7 +66,7 @@ def absorb(
             if signs[output]:
                 most = deviation * (LUCKY if error * signs[output] > 0 else UNLUCKY)
                 error = math.copysign(min(abs(error), max(most, LEAST_OUTLIER)), error)
-            if rules.count[output] < rules.weights.shape[1]:
+            if rules.counts[output] < rules.weights.shape[1]:
                 point = work[POINT, : rules.transform.shape[2]]
                 append(rules, output, point, work[WHITE], error, variance + noise)
     return errors, misses, gains

@@ -56,11 +56,11 @@ def situate(rules: Rules, prior: Rules, bench: Bench, situation: Array) -> None:
     features = bench.scratch[0, FEATURES]
     features[0] = bench.dials[CLOCK]
     place(bench.layout, situation, 0, 1, features)
-    for output in range(len(rules.count)):
+    for output in range(len(rules.counts)):
         work = bench.scratch[output]
         project(rules.transform[output], features, work[POINT])
         load_match(rules, output, work[POINT], work[LOADS])
-        if prior.count[output]:
+        if prior.counts[output]:
             project(prior.transform[output], features, work[POINT])
             load_match(prior, output, work[POINT], work[PRIOR_LOADS])
 
@@ -79,7 +79,7 @@ def put(rules: Rules, bench: Bench, setting: Array) -> None:
 def mean_at(rules: Rules, prior: Rules, bench: Bench, output: int, slope: Singles) -> float:
     """The mean at the features set last. The prior's gradient is added to `slope`, if any."""
     work, features, mean = bench.scratch[output], bench.scratch[0, FEATURES], 0.0
-    if prior.count[output]:
+    if prior.counts[output]:
         project(prior.transform[output], features, work[POINT])
         mean = match(prior, output, work[POINT], work[PRIOR_LOADS], work[NEAR], work[MATCHES])
         if len(slope):
@@ -91,7 +91,7 @@ def mean_at(rules: Rules, prior: Rules, bench: Bench, output: int, slope: Single
 @kernel(fastmath=True)
 def variance_at(rules: Rules, output: int, work: Singles) -> float:
     """The variance at the matches found last."""
-    count, sizes = rules.count[output], rules.sizes[output]
+    count, sizes = rules.counts[output], rules.sizes[output]
     whiten(rules.root[output], count, work[MATCHES], work[WHITE])
     return float(max(sizes[JOINT] + sizes[LOAD] - dot(work[WHITE], work[WHITE], count), 1e-10))
 
@@ -103,12 +103,12 @@ def forecast(rules: Rules, prior: Rules, bench: Bench, first: int, last: int, fu
     for row in range(first, last):
         put(rules, bench, bench.settings[row])
         figures = bench.figures[row]
-        for output in range(len(rules.count)):
+        for output in range(len(rules.counts)):
             figures[MEAN, output] = mean_at(rules, prior, bench, output, none)
             figures[SLOPE, output] = bench.limits[WEIGHT, output]
             if not full:
                 continue
-            work, count = bench.scratch[output], rules.count[output]
+            work, count = bench.scratch[output], rules.counts[output]
             figures[DEVIATION, output] = math.sqrt(variance_at(rules, output, work))
             if row == BASELINE:
                 for index in range(work.shape[1]):
@@ -122,7 +122,7 @@ def forecast(rules: Rules, prior: Rules, bench: Bench, first: int, last: int, fu
             apart = 2 * rules.sizes[output, JOINT] * (1 - 1 / (1 + distance / 4) ** 2)
             figures[GAP, output] = math.sqrt(max(apart - known, 0.0))
         value = 0.0
-        for output in range(len(rules.count)):
+        for output in range(len(rules.counts)):
             value += figures[MEAN, output] * figures[SLOPE, output]
         bench.marks[VALUE, row] = value
 

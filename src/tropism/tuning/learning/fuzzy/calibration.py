@@ -24,7 +24,7 @@ def calibrated(
     surrogate: Rules, layout: Array, features: Singles, targets: Array, rng: np.random.Generator
 ) -> Rules:
     """`surrogate`, shifted and scaled to fit `targets`, with an empty output for any it lacks."""
-    metrics = len(surrogate.count)
+    metrics = len(surrogate.counts)
     rows = rng.permutation(np.flatnonzero(~np.isnan(targets[:, :metrics]).any(axis=1)))[:SAMPLE]
     options = layout[:, OPTIONS].astype(int)
     numeric = np.r_[False, np.repeat(options == 0, np.maximum(options, 1))]
@@ -51,8 +51,8 @@ def calibrated(
         shift[numeric] += np.clip(step[:-metrics], -SHIFT_DEVIATION, SHIFT_DEVIATION)
         trust = np.clip(trust + step[-metrics:], 0, MOST_TRUST)
     lacking = targets.shape[1] - metrics
-    prior = Rules(
-        *(np.concatenate([p, np.zeros((lacking, *p.shape[1:]), p.dtype)]) for p in surrogate)
+    prior = Rules._make(
+        np.concatenate([p, np.zeros((lacking, *p.shape[1:]), p.dtype)]) for p in surrogate
     )
     prior.transform[:, 0] = 0  # a simulator knows no clock
     prior.centres[:] -= (shift @ prior.transform)[..., None]

@@ -46,7 +46,7 @@ class Clock:
 
         `sizes` are the outputs' amplitudes.
         """
-        metric, start, error = _alarm(self._runs, serials, errors, misses)
+        metric, start, error = _alarm(self._runs, serials, errors, misses, ALARM)
         if metric < 0:
             return False
         time = self.now + min(error / float(sizes[metric]), LONGEST_JUMP)
@@ -57,7 +57,7 @@ class Clock:
 
 @kernel
 def _alarm(
-    runs: Array, serials: NDArray[np.int64], errors: Array, misses: Array
+    runs: Array, serials: NDArray[np.int64], errors: Array, misses: Array, alarm: float
 ) -> tuple[int, int, float]:
     """The metric, first serial and mean error of a run of misses that is too long, or -1."""
     for row in range(len(serials)):
@@ -72,6 +72,6 @@ def _alarm(
                 run[TOTAL] += added
                 run[LENGTH] += 1
                 run[ERROR] += error
-                if run[TOTAL] > ALARM:
+                if run[TOTAL] > alarm:
                     return metric, int(run[START]), run[ERROR] / run[LENGTH]
     return -1, 0, 0.0

@@ -61,7 +61,7 @@ class Chooser:
     def __init__(self, space: Space, model: Model, seed: int) -> None:
         self.space, self.model = space, model
         rules, knobs, warp = model.rules, len(space.knobs), model.frame.warp
-        outputs, self._metrics = len(rules.count), len(space.metrics)
+        outputs, self._metrics = len(rules.counts), len(space.metrics)
         bounds, limits = np.zeros((5, knobs)), np.zeros((7, outputs))
         for index, knob in enumerate(space.knobs.values()):
             if isinstance(knob, Integer):
@@ -138,7 +138,7 @@ class Chooser:
         last = FREE + len(settings)
         self.bench.settings[FREE:last] = settings
         self._judge(BASELINE, last, FREE)
-        return self.bench.marks[SCORE, FREE:last].copy()
+        return np.array(self.bench.marks[SCORE, FREE:last])
 
     def metrics(self, row: int) -> Array:
         """The metrics expected of a row."""
@@ -175,7 +175,7 @@ class Chooser:
         pool = min(NEIGHBOURS, len(settings)) if gaps.size else len(settings)
         near = np.einsum("ij,ij->i", gaps, gaps).argpartition(pool - 1)[:pool]
         stride = -(-pool // count)
-        return settings[near[roll % stride :: stride]]
+        return settings.take(near[roll % stride :: stride], axis=0)
 
     def _screen(self, seeds: Array) -> int:
         """Leave on the bench the few seeds whose means are best."""

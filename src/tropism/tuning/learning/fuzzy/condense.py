@@ -1,5 +1,7 @@
 """Condensing any number of measurements into a bounded number of rules."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import blas, lapack
@@ -36,7 +38,7 @@ def condense(
     rules.sizes[output] = shape.joint, shape.load, shape.noise, level
     if not len(targets):
         return
-    points = (features @ shape.transform).astype(np.float32)
+    points: Any = (features @ shape.transform).astype(np.float32)
     picked, left_over = _pick(shape, points, most, rng)
     centres, count = points[picked].astype(np.float64), len(picked)
     noise = shape.noise + left_over
@@ -64,7 +66,7 @@ def condense(
         weights = solve(fitted + held)
     rules.centres[output, :, :count] = centres.T
     rules.weights[output, :count] = weights @ unfactor
-    rules.count[output] = count
+    rules.counts[output] = count
     if rules.root.size:
         known = -lapack.dpotri(inner, lower=True, overwrite_c=True)[0][::-1, ::-1]
         known.flat[:: count + 1] += 1 + ROUNDING

@@ -59,7 +59,7 @@ def judge(rules: Rules, bench: Bench, first: int, last: int) -> int:
         gain = bench.marks[VALUE, row] - bench.marks[VALUE, BASELINE]
         spread = gap = breach = hoped = risk = worse = 0.0
         baseline_breaks = False
-        for output in range(len(rules.count)):
+        for output in range(len(rules.counts)):
             spread += (figures[SLOPE, output] * figures[DEVIATION, output]) ** 2
             gap += (figures[SLOPE, output] * figures[GAP, output]) ** 2
             excess, before = excess_of(bench, row, output), excess_of(bench, BASELINE, output)
@@ -114,7 +114,7 @@ def glance(rules: Rules, prior: Rules, bench: Bench, situation: Array) -> float:
     put(rules, bench, bench.settings[CURRENT])
     features, held = bench.scratch[0, FEATURES], bench.scratch[0, HELD]
     axes, moved = rules.transform.shape[1], 0.0
-    for output in range(len(rules.count)):
+    for output in range(len(rules.counts)):
         distance = 0.0
         for axis in range(axes):
             along = 0.0

@@ -29,6 +29,7 @@ from tropism.tuning.learning.protocol import (
 from tropism.tuning.space import Array, Space
 
 MEMORY = 4096
+KNOWN = 0.7
 STARTING = "the baseline: too little has been measured to leave it"
 WARY = "the baseline: a setting has failed, and the model is being rebuilt"
 
@@ -94,7 +95,7 @@ class FuzzyRules(Learner):
         self._schedule.whole += int((~absent.any(1) & ~np.isnan(samples.situations).any(1)).sum())
         self._schedule.measured += int((~failed).sum())
         if failed.any():
-            self._schedule.fail(modelled=bool(model and len(model.rules.count) > absent.shape[1]))
+            self._schedule.fail(modelled=bool(model and len(model.rules.counts) > absent.shape[1]))
         self._memory.extend(samples)
         self._through = int(samples.serials.max(initial=self._through))
 
@@ -117,11 +118,11 @@ class FuzzyRules(Learner):
     def _absorb(self, chooser: Chooser, samples: Samples) -> tuple[Array, Array, Array]:
         model, (_, situations, settings, metrics) = chooser.model, samples
         targets = model.frame.warp.outputs(metrics)
-        if len(model.rules.count) > targets.shape[1]:
+        if len(model.rules.counts) > targets.shape[1]:
             targets = np.column_stack([targets, np.isnan(targets).all(axis=1)])
         chooser.bench.dials[CLOCK] = self._clock.now - self._origin
         signs = self._signs[: targets.shape[1]]
-        found = absorb(*chooser.parts, (situations, settings, targets), signs)
+        found = absorb(*chooser.parts, (situations, settings, targets), signs, KNOWN)
         features = features_of(model.frame.layout, np.zeros(len(targets)), situations, settings)
         self._schedule.strange += model.widen(features)
         self._schedule.room = model.room()
@@ -149,7 +150,7 @@ class FuzzyRules(Learner):
                 measured, self._clock.times(measured.serials), self._simulated.latest()
             )
             reshape, resimulate = self._schedule.begin()
-        model = build(self._space, evidence, last and last.model, rng, reshape, resimulate)
+        model = build(self._space, evidence, last.model if last else None, rng, reshape, resimulate)
         chooser = Chooser(self._space, model, int(rng.integers(2**31)))
         if last is None:
             chooser.warm_up()
@@ -157,8 +158,8 @@ class FuzzyRules(Learner):
             if memory is not self._memory:  # `start` was called meanwhile
                 return
             self._chooser, self._reader, self._origin = chooser, None, now
-            self._absorb(chooser, Samples(*(part[-SPARE:] for part in memory.latest(through))))
-            self._schedule.end(models_failures=len(model.rules.count) > len(self._space.metrics))
+            self._absorb(chooser, memory.latest(through).rows(slice(-SPARE, None)))
+            self._schedule.end(models_failures=len(model.rules.counts) > len(self._space.metrics))
 
     def _read(self, model: Model) -> tuple[Chooser, float]:
         if not self._player.holds:

@@ -22,7 +22,7 @@ class Memory:
     def extend(self, samples: Samples) -> None:
         """Keep these too."""
         if self.count + len(samples.serials) > self.room:
-            self._keep(Samples(*map(np.concatenate, zip(self.latest(), samples, strict=True))))
+            self._keep(Samples._make(map(np.concatenate, zip(self.latest(), samples, strict=True))))
         else:
             self._append(samples)
 
@@ -30,7 +30,7 @@ class Memory:
         """A copy of the samples, or of those after a serial, oldest first."""
         serials = self._held.serials[: self.count]
         first = 0 if after is None else np.searchsorted(serials, after, "right")
-        return Samples(*(part[first : self.count].copy() for part in self._held))
+        return self._held.rows(np.arange(first, self.count))
 
     def _append(self, samples: Samples) -> None:
         for part, new in zip(self._held, samples, strict=True):
@@ -52,7 +52,7 @@ class Memory:
         kept = np.sort(count - 1 - np.argsort(crowding, kind="stable")[: self.room * 3 // 4])
         self.count = 0
         self.thinnings += 1
-        self._append(Samples(*(part[kept] for part in samples)))
+        self._append(samples.rows(kept))
 
 
 def _cells(coordinates: NDArray[np.floating]) -> NDArray[np.intp]:

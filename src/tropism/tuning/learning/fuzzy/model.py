@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from tropism.tuning.learning.fuzzy.calibration import calibrated
@@ -58,7 +59,7 @@ class Model:
 
     def room(self) -> int:
         """How many more measurements can become rules."""
-        return int(self.rules.weights.shape[1] - self.rules.count.max())
+        return int(self.rules.weights.shape[1] - self.rules.counts.max())
 
     def widen(self, features: Singles) -> int:
         """Count these as seen. Gives how many lie far outside the ranges of the layout."""
@@ -193,7 +194,7 @@ def _fill(
         condense(rules, output, shapes.shape(vector), points, targets, level, most, sign, rng)
 
 
-def _sample(targets: Array, sign: int, rng: np.random.Generator) -> Array:
+def _sample(targets: Array, sign: int, rng: np.random.Generator) -> NDArray[np.int64]:
     """Rows to learn a shape from. Failures are rare and telling, so they come first."""
     order = rng.permutation(len(targets))
     if not sign:

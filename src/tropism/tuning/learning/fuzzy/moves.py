@@ -63,7 +63,7 @@ def snap(bench: Bench, row: int, dither: Array) -> None:
 def uphill(rules: Rules, prior: Rules, bench: Bench, row: int, direction: Array) -> None:
     """The way in which a setting's score grows, turned aside at limits. One unit long is a
     change of one unit of the rules' distance."""
-    outputs, count = len(rules.count), rules.transform.shape[1]
+    outputs, count = len(rules.counts), rules.transform.shape[1]
     figures, spread = bench.figures[row], 1e-12
     slopes = np.zeros((outputs + 2, count), np.float32)
     total, lengths = slopes[outputs], slopes[outputs + 1]
@@ -76,11 +76,11 @@ def uphill(rules: Rules, prior: Rules, bench: Bench, row: int, direction: Array)
         bonus = 0.0
         if weight and bench.dials[BOLDNESS] and excess_of(bench, row, output) < -0.1:
             variance_at(rules, output, work)
-            unwhiten(rules.root[output], rules.count[output], work[WHITE], work[PULLS])
+            unwhiten(rules.root[output], rules.counts[output], work[WHITE], work[PULLS])
             bonus = bench.dials[BOLDNESS] * weight / math.sqrt(spread)
         for rule in range(len(weights)):
             work[PULLS, rule] = weights[rule] - (
-                bonus * work[PULLS, rule] if rule < rules.count[output] else 0.0
+                bonus * work[PULLS, rule] if rule < rules.counts[output] else 0.0
             )
         add_slope(rules, output, work[POINT], work[NEAR], work[PULLS], slopes[output])
         for feature in range(count):

@@ -31,7 +31,7 @@ class Rules(NamedTuple):
     weights: Singles  # [outputs, room]
     root: Singles  # [outputs, room, room]
     sizes: Singles  # [outputs, 4]
-    count: NDArray[np.int64]  # [outputs]
+    counts: NDArray[np.int64]  # [outputs]
 
 
 def empty(outputs: int, features: int, axes: int, room: int, *, mean_only: bool = False) -> Rules:
@@ -75,7 +75,7 @@ def nearness(centres: Singles, point: Singles, axes: range, width: int, near: Si
 @kernel(fastmath=True)
 def load_match(rules: Rules, output: int, point: Singles, load: Singles) -> None:
     """The part of the match that the setting does not move."""
-    width, size = padded(rules.count[output]), rules.sizes[output, LOAD]
+    width, size = padded(rules.counts[output]), rules.sizes[output, LOAD]
     axes = range(rules.transform.shape[1], rules.transform.shape[2])
     nearness(rules.centres[output], point, axes, width, load)
     for rule in range(width):
@@ -87,7 +87,7 @@ def match(
     rules: Rules, output: int, point: Singles, load: Singles, near: Singles, matches: Singles
 ) -> float:
     """Fill `near` and `matches`, and give the mean."""
-    width, size = padded(rules.count[output]), rules.sizes[output, JOINT]
+    width, size = padded(rules.counts[output]), rules.sizes[output, JOINT]
     nearness(rules.centres[output], point, range(rules.transform.shape[1]), width, near)
     weights, mean = rules.weights[output], ZERO
     for rule in range(width):
@@ -142,7 +142,7 @@ def add_slope(
 
     `near` is used up.
     """
-    width, size = padded(rules.count[output]), rules.sizes[output, JOINT]
+    width, size = padded(rules.counts[output]), rules.sizes[output, JOINT]
     centres, transform = rules.centres[output], rules.transform[output]
     for rule in range(width):
         near[rule] *= size * pulls[rule] * near[rule] * near[rule]
@@ -159,7 +159,7 @@ def append(
     rules: Rules, output: int, point: Singles, white: Singles, error: float, variance: float
 ) -> None:
     """A new rule, for a measurement that missed the mean by `error`. `variance` includes noise."""
-    count, root, weights = rules.count[output], rules.root[output], rules.weights[output]
+    count, root, weights = rules.counts[output], rules.root[output], rules.weights[output]
     row = root[count]
     pulls = np.empty(len(weights), np.float32)
     unwhiten(root, count, white, pulls)
@@ -172,7 +172,7 @@ def append(
         weights[rule] += step * row[rule]
     for axis in range(len(point)):
         rules.centres[output, axis, count] = point[axis]
-    rules.count[output] += 1
+    rules.counts[output] += 1
 
 
 @kernel(fastmath=True)
@@ -180,7 +180,7 @@ def _means(rules: Rules, features: Singles, found: Singles, slopes: Singles) -> 
     point = np.empty(rules.transform.shape[2], np.float32)
     scratch = np.empty((3, rules.weights.shape[1]), np.float32)
     load, near, matches = scratch[0], scratch[1], scratch[2]
-    for output in range(len(rules.count)):
+    for output in range(len(rules.counts)):
         for row in range(len(features)):
             project(rules.transform[output], features[row], point)
             load_match(rules, output, point, load)
@@ -191,7 +191,7 @@ def _means(rules: Rules, features: Singles, found: Singles, slopes: Singles) -> 
 
 def means_of(rules: Rules, features: Singles, *, slopes: bool = False) -> tuple[Singles, Singles]:
     """The means [n, outputs], and if asked their gradients [n, outputs, features]."""
-    found = np.empty((len(features), len(rules.count)), np.float32)
-    gradients = np.zeros((len(features) * slopes, len(rules.count), features.shape[1]), np.float32)
+    found = np.empty((len(features), len(rules.counts)), np.float32)
+    gradients = np.zeros((len(features) * slopes, len(rules.counts), features.shape[1]), np.float32)
     _means(rules, features, found, gradients)
     return found, gradients

@@ -1,0 +1,292 @@
+"""The commands on a tuner file."""
+
+import itertools
+import logging
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter, validators
+
+from tropism.cli.conventions import (
+    Json,
+    Out,
+    Scheduler,
+    Seed,
+    print_facts,
+    print_json,
+    print_table,
+    print_text,
+)
+from tropism.core.errors import InputError, unknown
+from tropism.core.progress import track
+from tropism.core.results import brief
+from tropism.tuning.goal import goal_in_words
+from tropism.tuning.systems.file import TunerFile
+
+File = Annotated[Path, Parameter(help="The tuner file.")]
+Pairs = Annotated[list[str] | None, Parameter(help="A limit, as METRIC=NUMBER.")]
+STARTERS = Path(__file__).parent.parent / "tuning" / "systems" / "starters"
+
+
+def _show(facts: dict[str, Any], json: bool) -> None:
+    if json:
+        print_json(facts)
+    else:
+        print_facts({k: goal_in_words(v) if k == "goal" else v for k, v in facts.items()})
+
+
+def _pairs(words: list[str] | tuple[str, ...], read: Callable[[str, str], Any]) -> dict[str, Any]:
+    found = {}
+    for word in words:
+        name, sign, text = (part.strip() for part in word.partition("="))
+        if not sign or name in found:
+            raise InputError(f'"{word}": expected NAME=VALUE, each name once')
+        found[name] = read(name, text)
+    return found
+
+
+def _number(name: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f'"{name}" is "{text}"; expected a number') from None
+
+
+def init(
+    kind: Literal["command", "redis", "postgresql", "http", "python", "clients"] = "command",
+    file: Path | None = None,
+    /,
+    *,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Write a commented tuner file for a kind of system; `clients` is for `tropism serve`."""
+    from tropism.core.files import read_text, write_text
+
+    path = file or out or Path("tuner.toml")
+    if path.exists():
+        raise InputError(f"{path}: exists already; name another file")
+    write_text(path, read_text(STARTERS / f"{kind}.toml"))
+    _show({"file": path}, json)
+
+
+@contextmanager
+def _stoppable(stop: threading.Event) -> Iterator[None]:
+    """The first signal to end interrupts the work. None interrupts the putting back."""
+
+    def interrupt(*_: object) -> None:
+        if not stop.is_set():
+            stop.set()
+            raise KeyboardInterrupt
+
+    kinds = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+    heeded = [k for k in kinds if k != signal.SIGHUP or signal.getsignal(k) != signal.SIG_IGN]
+    before = {kind: signal.signal(kind, interrupt) for kind in heeded}
+    try:
+        yield
+    finally:
+        for kind, handler in before.items():
+            signal.signal(kind, handler)
+
+
+def run(
+    file: File,
+    /,
+    *,
+    steps: Annotated[
+        int | None, Parameter(help="Stop after so many.", validator=validators.Number(gte=1))
+    ] = None,
+    dry_run: Annotated[bool, Parameter(help="Print the changes, and make none.")] = False,
+    verbose: Annotated[bool, Parameter(help="Log every step.")] = False,
+    seed: Seed | None = None,
+    scheduler: Scheduler = None,
+    json: Json = False,
+) -> None:
+    """Keep the system of a tuner file tuned. A stop puts back what was found."""
+    from tropism.core.parallel import executor
+    from tropism.tuning.systems import operations
+    from tropism.tuning.systems.runner import Runner
+
+    spec = TunerFile.read(file)
+    if dry_run:
+        return _print_plans(list(operations.dry_run(spec, range(steps or 1))), json)
+    if verbose or (steps is None and sys.stderr.isatty()):
+        logging.getLogger("tropism").setLevel(logging.DEBUG)
+    with ExitStack() as stack:
+        pool = stack.enter_context(executor(scheduler=scheduler)) if scheduler else None
+        driver, meter = stack.enter_context(operations.attached(spec))
+        options = {
+            "background": spec.simulator is not None,
+            "seed": spec.seed if seed is None else seed,
+        }
+        tuner = stack.enter_context(operations.take_over(spec, driver, executor=pool, **options))
+        runner = Runner(spec, tuner, driver, meter)
+        with _stoppable(runner.stop):
+            result = runner.run(
+                itertools.count() if steps is None else track(range(steps), "Tuning")
+            )
+    return _show(vars(result), json)
+
+
+def _print_plans(plans: list[dict[str, Any]], json: bool) -> None:
+    if json:
+        return print_json({"steps": len(plans), "dry_run": True, "plans": plans})
+    for plan in plans:
+        moves = [
+            f"{name} from {brief(c['from'])} to {brief(c['to'])}"
+            for name, c in plan["changes"].items()
+        ]
+        does = f"would set {', '.join(moves)}" if moves else f"would keep {brief(plan['setting'])}"
+        print_text(f"{brief(plan['situation']) or 'now'}: {does} ({plan['reason']})")
+    return None
+
+
+def goal(
+    file: File,
+    /,
+    *weights: Annotated[str, Parameter(help="METRIC=WEIGHT; the limits stay.")],
+    formula: Annotated[str | None, Parameter(help="A formula to make large.")] = None,
+    at_most: Pairs = None,
+    at_least: Pairs = None,
+    no_limits: Annotated[bool, Parameter(help="Drop the limits in force.")] = False,
+    json: Json = False,
+) -> None:
+    """Show the goal, or change it. A running tuner follows at its next step."""
+    from tropism.tuning.documents import GoalDocument
+
+    with TunerFile.read(file).controls() as controls:
+        if weights or formula or at_most or at_least or no_limits:
+            old = controls.goal
+            controls.goal = GoalDocument.model_construct(
+                weights=_pairs(weights, _number) or None,
+                formula=formula,
+                at_most={
+                    **({} if no_limits else old.at_most or {}),
+                    **_pairs(at_most or [], _number),
+                },
+                at_least={
+                    **({} if no_limits else old.at_least or {}),
+                    **_pairs(at_least or [], _number),
+                },
+            ).over(old)
+        _show({"goal": controls.goal.to_data()}, json)
+
+
+def status(file: File, /, *, json: Json = False) -> None:
+    """Say what a tuner is doing, and whether it helps."""
+    from tropism.tuning.status import event_rows, status_of
+
+    with TunerFile.read(file).tuner(simulator=None, background=False) as tuner:
+        found = status_of(tuner)
+    if json:
+        return print_json(found)
+    print_facts(found.facts())
+    return print_table(["time", "event", "detail"], event_rows(found.events), "Last events")
+
+
+def explain(file: File, /, *, json: Json = False) -> None:
+    """Print the rules that a tuner has learned, under the goal in force."""
+    from tropism.tuning.charts import RULE_COLUMNS, rule_rows
+
+    with TunerFile.read(file).tuner(simulator=None, background=False) as tuner:
+        rules, aim = tuner.explain(), tuner.goal.to_data()
+    if json:
+        print_json({"goal": aim, "rules": rules})
+    elif rules:
+        print_table(RULE_COLUMNS, rule_rows(rules), f"Under the goal {goal_in_words(aim)}")
+    else:
+        print_text("No rules yet: too little has been measured.")
+
+
+def pause(file: File, /, *, json: Json = False) -> None:
+    """Go back to the last good setting, and learn nothing until `resume`."""
+    with TunerFile.read(file).controls() as controls:
+        controls.pause()
+        _show({"mode": controls.mode}, json)
+
+
+def resume(file: File, /, *, json: Json = False) -> None:
+    """End a pause, a pin or a rollback."""
+    with TunerFile.read(file).controls() as controls:
+        controls.resume()
+        _show({"mode": controls.mode}, json)
+
+
+def pin(
+    file: File,
+    /,
+    *setting: Annotated[str, Parameter(help="KNOB=VALUE; the others stay where they are.")],
+    json: Json = False,
+) -> None:
+    """Hold one setting until `resume`."""
+    from tropism.tuning.knobs import Choice
+
+    spec = TunerFile.read(file)
+
+    def value(name: str, text: str) -> Any:
+        if (knob := spec.space.knobs.get(name)) is None:
+            raise InputError(unknown("knob", name, spec.space.knobs))
+        return knob.spelt_as(text) if isinstance(knob, Choice) else _number(name, text)
+
+    with spec.controls() as controls:
+        found = {} if controls.latest() else spec.playable(spec.original())
+        pinned = controls.pin(found | _pairs(setting, value))
+        _show({"mode": controls.mode, "setting": pinned}, json)
+
+
+def rollback(file: File, /, *, json: Json = False) -> None:
+    """Put back what the system had before the first step, and pause."""
+    from tropism.tuning.systems.operations import roll_back
+
+    _show({"setting": roll_back(TunerFile.read(file)), "mode": "rolled back"}, json)
+
+
+def exclude(
+    file: File,
+    /,
+    *,
+    start: Annotated[str, Parameter(name="--from", help="Such as 2027-01-04T09:00, local time.")],
+    end: Annotated[str, Parameter(name="--to", help="The same, or `now`.")] = "now",
+    undo: Annotated[bool, Parameter(help="Take those measurements back.")] = False,
+    json: Json = False,
+) -> None:
+    """Set the measurements of an incident aside, and rebuild the model without them."""
+    from tropism.core.times import seconds_at
+
+    with TunerFile.read(file).controls() as controls:
+        count = controls.exclude(seconds_at(start), seconds_at(end), undo=undo)
+        _show({"included" if undo else "excluded": count, "steps": controls.steps}, json)
+
+
+def import_(file: File, table: Path, /, *, json: Json = False) -> None:
+    """Learn from old logs: a table with a column for each input, knob and metric."""
+    from tropism.tuning.logs import read_logs
+
+    spec = TunerFile.read(file)
+    records = read_logs(table, spec.space)
+    with spec.controls() as controls:
+        added = controls.add(records)
+        _show({"imported": added, "known": len(records) - added, "steps": controls.steps}, json)
+
+
+def export(
+    file: File, table: Path | None = None, /, *, out: Out = None, json: Json = False
+) -> None:
+    """Write the measurements as CSV or a workbook; without a file, print them."""
+    from tropism.core.tables import table_text, write_table
+    from tropism.tuning.logs import table_of
+
+    with TunerFile.read(file).controls() as controls:
+        records = list(controls.records())
+    if path := table or out:
+        write_table(path, *table_of(controls.space, records))
+        _show({"file": path, "rows": len(records)}, json)
+    elif json:
+        print_json({"rows": len(records), "measurements": records})
+    else:
+        print_text("\n".join(table_text(*table_of(controls.space, records)).splitlines()))

@@ -1,0 +1,2 @@
+from .api import create_app as create_app
+from .client import Client as Client

@@ -1,0 +1,148 @@
+"""From a system's raw readings to the situation and the metrics: rates, formulas and checks."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tropism.core.errors import InputError, unknown
+from tropism.core.expressions import parse
+from tropism.tuning.knobs import LARGEST, Choice, Knob
+from tropism.tuning.space import Values
+from tropism.tuning.systems.protocol import NoReadingError, System, as_number, in_terms_of
+
+if TYPE_CHECKING:
+    from tropism.tuning.systems.prometheus import Prometheus
+
+STALE_SECONDS = 150.0
+"""A situation may be read from a sample this old."""
+
+
+class _Look(NamedTuple):
+    time: float
+    values: Values
+    lifetime: str | None
+
+
+class Meter:
+    """`probe` adds readings to the system's, and `prometheus` replaces those that it names.
+
+    A counter becomes its growth each second since `mark`.
+    """
+
+    def __init__(
+        self,
+        system: System,
+        probe: Callable[[], Values] | None,
+        prometheus: "Prometheus | None",
+        counters: Iterable[str],
+        derived: Mapping[str, str],
+        window: float,
+    ) -> None:
+        self._system, self._probe, self._prometheus = system, probe, prometheus
+        self._counters, self._window = frozenset(counters), window
+        self._queries = prometheus.queries if prometheus else {}
+        self._formulas = {name: parse(text) for name, text in derived.items()}
+        self._defaults = {name: parse(text) for name, text in system.formulas().items()}
+        try:
+            TopologicalSorter({name: f.names for name, f in self._formulas.items()}).prepare()
+        except CycleError as error:
+            raise InputError(
+                f"derived: {' and '.join(error.args[1][1:])} need themselves"
+            ) from None
+        self._mark: _Look | None = None
+        self._since = time.monotonic()
+
+    def _sources(self, names: Iterable[str]) -> set[str]:
+        """The raw readings that these rest on."""
+        found: set[str] = set()
+        for name in names:
+            if name in self._formulas:
+                found |= self._sources(self._formulas[name].names)
+            else:
+                default = self._defaults.get(name)
+                found |= {name, *(default.names if default and name not in self._queries else ())}
+        return found
+
+    def _is_counter(self, name: str) -> bool:
+        return name in self._counters or (
+            name not in self._queries and self._system.is_counter(name)
+        )
+
+    def has_counters(self, names: Iterable[str]) -> bool:
+        """Whether reading these needs a `mark` first."""
+        return any(map(self._is_counter, self._sources(names)))
+
+    def _look(self, names: Iterable[str], since: float) -> _Look:
+        sources, values = self._sources(names), {}
+        if sources - self._queries.keys():
+            probed = self._probe() if self._probe else {}  # first, since it may be the workload
+            values = {**self._system.observe(), **probed}
+        if self._prometheus:
+            for name in sources & self._queries.keys():
+                values[name] = self._prometheus.value(name, self._window, since)
+        return _Look(time.monotonic(), values, self._system.lifetime())
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether counters have a first reading."""
+        return self._mark is not None
+
+    def forget(self) -> None:
+        """Counters need a new first reading."""
+        self._mark = None
+
+    def mark(self, names: Iterable[str]) -> None:
+        """The setting has settled: these readings count from now."""
+        self._mark, self._since = None, time.monotonic()
+        counters = [name for name in self._sources(names) if self._is_counter(name)]
+        if counters:
+            self._mark = self._look(counters, self._since - STALE_SECONDS)
+        else:
+            self._mark = _Look(self._since, {}, self._system.lifetime())
+
+    def read(self, kinds: Mapping[str, Knob | None], fresh: bool) -> dict[str, Any]:
+        """A value for each name, or `NoReadingError`. If `fresh`, it must date from the mark."""
+        look = self._look(kinds, self._since if fresh else time.monotonic() - STALE_SECONDS)
+        if fresh and self._mark and look.lifetime != self._mark.lifetime:
+            raise NoReadingError("the system restarted during the step")
+        found = {}
+        for name, kind in kinds.items():
+            value = self._value(name, look)
+            found[name] = in_terms_of(kind, value)
+            if found[name] is None or (
+                not isinstance(kind, Choice) and abs(found[name]) >= LARGEST
+            ):
+                expected = "one of its options" if isinstance(kind, Choice) else "a finite number"
+                said = "empty" if value is None else f"{value!s:.40}"
+                raise NoReadingError(f'"{name}" is {said}; expected {expected}')
+        return found
+
+    def _value(self, name: str, look: _Look) -> Any:
+        formula = self._formulas.get(name) or (name not in look.values and self._defaults.get(name))
+        if formula:
+            parts = {each: self._value(each, look) for each in formula.names}
+            for each, value in parts.items():
+                if (number := as_number(value)) is None and not isinstance(value, str):
+                    raise NoReadingError(f'"{each}" has no value, and "{name}" needs it')
+                parts[each] = value if number is None else number
+            try:
+                return formula.evaluate(parts)
+            except InputError as error:
+                raise NoReadingError(str(error)) from None
+        if name not in look.values:
+            raise NoReadingError(unknown("reading", name, look.values))
+        if not self._is_counter(name):
+            return look.values[name]
+        mark = self._mark
+        before, now = as_number(mark and mark.values.get(name)), as_number(look.values[name])
+        if mark is None or before is None or now is None:
+            raise NoReadingError(f'the counter "{name}" lacks one of its two readings')
+        if now < before or look.lifetime != mark.lifetime:
+            raise NoReadingError(f'the counter "{name}" was reset')
+        return (now - before) / (look.time - mark.time)
+
+    def close(self) -> None:
+        """Close the connections to Prometheus."""
+        if self._prometheus:
+            self._prometheus.close()

@@ -1,0 +1,132 @@
+"""What a run asks of the system that it tunes."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from tropism.core.errors import InputError, UnavailableError
+from tropism.tuning.knobs import Choice, Knob
+from tropism.tuning.space import Values
+
+MAX_REPLY_BYTES = 2**24
+ROUNDING = 1e-5
+"""Servers print six digits, so numbers this close are the same."""
+
+
+class NoReadingError(UnavailableError):
+    """The system gave no usable reading. The step teaches nothing, and the run goes on."""
+
+
+class BusyError(UnavailableError):
+    """Another run drives the system."""
+
+
+class RefusedError(UnavailableError):
+    """The system did not take a setting, which counts against that setting."""
+
+
+class System:
+    """An adapter. A subclass needs `observe` and `apply`, and should have `read`."""
+
+    target = "system"
+    """Which system this is, without any password."""
+
+    def prepare(self, knobs: Mapping[str, Knob]) -> None:
+        """Check the knobs against the system, changing nothing. Raise `InputError` to refuse."""
+
+    def observe(self) -> Values:
+        """Readings by name: the situation, the metrics, and whatever their formulas need."""
+        return {}
+
+    def apply(self, setting: Values) -> None:
+        """Put a whole setting in force."""
+        raise InputError(f"{type(self).__name__} has no method apply(setting)")
+
+    def read(self) -> Values | None:
+        """The setting in force, or None if that cannot be known."""
+        return None
+
+    def lock(self) -> None:
+        """Keep other runs off the system until `close`, or raise `BusyError`."""
+
+    def save(self) -> dict[str, Any]:
+        """For each knob, any JSON beyond its value that `restore` needs."""
+        return {}
+
+    def restore(self, setting: Values, saved: Values) -> None:
+        """Put back a setting that was found, with what `save` gave for the knobs to put back."""
+        self.apply(setting)
+
+    def lifetime(self) -> str | None:
+        """Text that changes when the system restarts."""
+        return None
+
+    def is_counter(self, name: str) -> bool:
+        """Whether a reading is a running total, to be turned into a rate."""
+        return False
+
+    def formulas(self) -> dict[str, str]:
+        """Readings that are derived from others without the user's saying so."""
+        return {}
+
+    def close(self) -> None:
+        """Let go of the system."""
+
+
+def as_number(value: Any) -> float | None:
+    """A finite number, quoted or not."""
+    try:
+        found = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return found if math.isfinite(found) else None
+
+
+def same(left: Any, right: Any) -> bool:
+    """Whether two values of a knob are one.
+
+    >>> same("4", 4.0), same(1.2345678, 1.23457), same(1_000_000, 1_000_001)
+    (True, True, False)
+    """
+    first, second = as_number(left), as_number(right)
+    if first is None or second is None:
+        return bool(left == right)
+    whole = first.is_integer() and second.is_integer()
+    return first == second if whole else math.isclose(first, second, rel_tol=ROUNDING)
+
+
+def in_terms_of(kind: Knob | None, value: Any) -> Any:
+    """A value that a system gave, as an option or a number. None if it is neither."""
+    if isinstance(kind, Choice):
+        return next((option for option in kind.options if same(option, value)), None)
+    return as_number(value)
+
+
+def parse_reply(reply: bytes, source: str) -> dict[str, Any]:
+    """The one JSON object in a command's output or an HTTP body."""
+    try:
+        found = json.loads(reply)
+    except (ValueError, RecursionError):
+        found = None
+    if not isinstance(found, dict):
+        shown = "HTML" if reply.lstrip().startswith(b"<") else f"{len(reply)} bytes of other text"
+        raise NoReadingError(
+            f"{source} gave {shown if reply.strip() else 'nothing'}; expected one JSON object"
+        )
+    return found
+
+
+def trial_values(knob: Knob) -> list[Any]:
+    """The values to check a knob by: its options, or its ends and one between."""
+    return list(knob.options) if isinstance(knob, Choice) else [knob.low, knob.high, knob.at(0.371)]
+
+
+def check_risk(name: str, never: bool, risk: str | None, allowed: frozenset[str]) -> None:
+    """Refuse a knob that is `never` tuned, or has a `risk` that the user did not opt in to."""
+    if never:
+        raise InputError(f'knob "{name}" is never tuned: it puts data or access at risk')
+    if risk and name.lower() not in allowed:
+        raise InputError(
+            f'knob "{name}" {risk}; to accept that, add allow = ["{name}"] to [system]'
+        )

@@ -1,0 +1,164 @@
+"""Redis: knobs are `CONFIG` names, and readings are the fields of `INFO`."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from tropism.core.errors import InputError, UnavailableError, needs_extra, unknown
+from tropism.tuning.knobs import Choice, Knob
+from tropism.tuning.redaction import without_secrets
+from tropism.tuning.space import Values
+from tropism.tuning.systems.protocol import (
+    BusyError,
+    RefusedError,
+    System,
+    check_risk,
+    trial_values,
+)
+
+with needs_extra("redis"):
+    import redis
+
+CLIENT_NAME = "tropism-run"
+NEVER = re.compile(
+    r"dir|bind.*|.*port|protected-mode|.*pass.*|master(auth|user)|.*file(name)?|.*dirname|tls-.*"
+    r"|(replica|slave)of|enable-.*|acl.*|unixsocket.*"
+)
+RISKS = {
+    r"maxmemory(-policy|-clients)?": "can evict keys or fail writes",
+    r"save|appendonly|appendfsync|no-appendfsync-on-rewrite": "can lose writes",
+    r"stop-writes-on-bgsave-error|min-(replicas|slaves)-.*": "can lose or refuse writes",
+}
+CLAMPED = {"hz": (1, 500)}
+"""Past these limits the server answers OK, and sets the limit."""
+COUNTERS = re.compile(
+    r"total_(?!system_memory|blocking_keys|watched_keys).*|used_cpu_.*|keyspace_(hits|misses)"
+    r"|(evicted|expired)_keys|rejected_connections|cmdstat_.*_(calls|usec)"
+)
+_SIZES = {"b": 1, "k": 10**3, "kb": 2**10, "m": 10**6, "mb": 2**20, "g": 10**9, "gb": 2**30}
+
+
+def spelt(value: Any) -> str:
+    """A value as the server takes it and gives it back.
+
+    >>> [spelt(value) for value in (5.0, True, "100mb", "100m", "allkeys-LRU")]
+    ['5', 'yes', '104857600', '100000000', 'allkeys-LRU']
+    """
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    size = re.fullmatch(r"(\d+)([kmg]?b|[kmg])", str(value).lower())
+    return str(int(size[1]) * _SIZES[size[2]]) if size else str(value)
+
+
+class RedisSystem(System):
+    """It writes no key, and never calls `CONFIG REWRITE`."""
+
+    def __init__(self, url: str, allowed: frozenset[str], timeout: float) -> None:
+        self.target, self._allowed = without_secrets(url), allowed
+        self._knobs: Mapping[str, Knob] = {}
+        try:
+            self._pool = redis.ConnectionPool.from_url(
+                url, decode_responses=True, socket_timeout=timeout, socket_connect_timeout=timeout
+            )
+        except ValueError:
+            raise InputError(
+                "url: expected redis://HOST:PORT, rediss://... or unix://PATH"
+            ) from None
+        self._client: Any = redis.Redis(connection_pool=self._pool)
+
+    @contextmanager
+    def _asking(self, refusal: type[Exception] = UnavailableError) -> Iterator[None]:
+        try:
+            yield
+        except redis.ResponseError as error:
+            raise refusal(f"{self.target} refuses: {without_secrets(error)}") from None
+        except redis.RedisError as error:
+            raise UnavailableError(f"{self.target}: {without_secrets(error)}") from None
+
+    def prepare(self, knobs: Mapping[str, Knob]) -> None:
+        self._knobs = knobs
+        with self._asking():
+            names = self._client.config_get("*")
+            for name, knob in knobs.items():
+                key = name.lower()
+                risk = next(
+                    (risk for names, risk in RISKS.items() if re.fullmatch(names, key)), None
+                )
+                check_risk(name, bool(NEVER.fullmatch(key)), risk, self._allowed)
+                if not re.fullmatch(r"[\w.-]+", key) or not self._client.config_get(key):
+                    raise InputError(unknown("Redis setting", name, sorted(names)))
+                for value in trial_values(knob):
+                    self._check(key, spelt(value))
+
+    def _check(self, name: str, value: str) -> None:
+        """Pairs succeed or fail together, so beside a bad pair a value is checked but not set."""
+        low, high = CLAMPED.get(name, (0, 0))
+        if high and not (value.isdecimal() and low <= int(value) <= high):
+            raise InputError(
+                f'knob "{name}" cannot be {value}: Redis keeps it from {low} to {high}'
+            )
+        spoiler = "hz" if name == "timeout" else "timeout"
+        try:
+            self._client.execute_command("CONFIG SET", name, value, spoiler, "unreadable")
+        except redis.ResponseError as error:
+            if "immutable" in str(error):
+                raise InputError(f'knob "{name}" needs a restart of Redis to change') from None
+            if "failed" in str(error) and f"'{spoiler}'" not in str(error):
+                raise InputError(f'knob "{name}" cannot be {value}: {error}') from None
+            if "failed" not in str(error) and "number of arguments" not in str(error):  # before 7.0
+                raise
+
+    def lock(self) -> None:
+        """A run is a client with our name, so the lock ends with its connection."""
+        with self._asking():
+            self._client.client_setname(CLIENT_NAME)
+            if sum(client["name"] == CLIENT_NAME for client in self._client.client_list()) > 1:
+                self._client.client_setname("")
+                raise BusyError(f"another run drives {self.target}")
+
+    def observe(self) -> Values:
+        with self._asking():
+            info = self._client.info("all")
+        for name, fields in list(info.items()):
+            if isinstance(fields, dict):
+                info |= {f"{name}_{key}".replace("|", "_"): value for key, value in fields.items()}
+        return dict(info)
+
+    def _in_force(self) -> dict[str, str]:
+        with self._asking():
+            return {n: next(iter(self._client.config_get(n).values())) for n in self._knobs}
+
+    def read(self) -> Values:
+        found: dict[str, Any] = {}
+        for name, text in self._in_force().items():
+            knob = self._knobs[name]
+            options = knob.options if isinstance(knob, Choice) else ()
+            plain = int(text) if re.fullmatch(r"-?\d+", text) else text
+            found[name] = next((o for o in options if spelt(o).lower() == text.lower()), plain)
+        return found
+
+    def apply(self, setting: Values) -> None:
+        present = self._in_force()
+        with self._asking(RefusedError):
+            for name, value in setting.items():
+                if spelt(value) != present[name]:
+                    self._client.config_set(name, spelt(value))
+
+    def lifetime(self) -> str:
+        with self._asking():
+            return str(self._client.info("server")["run_id"])
+
+    def is_counter(self, name: str) -> bool:
+        return bool(COUNTERS.fullmatch(name))
+
+    def formulas(self) -> dict[str, str]:
+        return {
+            "hit_rate": "keyspace_hits / (keyspace_hits + keyspace_misses)",
+            "cpu": "used_cpu_sys + used_cpu_user",
+        }
+
+    def close(self) -> None:
+        self._pool.disconnect()
