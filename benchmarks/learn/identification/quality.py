@@ -28,6 +28,14 @@ def public_records(folder):
         row(work, f"{error * (1 if unit == 'V' else 1000):.3g} {unit}", peer, target)
 
 
+def silverbox_halves(folder):
+    u, y = read_table(folder / "silverbox_train.csv.gz").matrix(["u", "y"]).T
+    half = len(u) // 2
+    run = Identifier(seconds=SECONDS).fit(u[:half], y[:half]).predict(u[half:], y[half:][:50])
+    error = np.sqrt(np.mean((run - y[half:])[50:] ** 2))
+    row("Silverbox, second half of the training record", f"{1000 * error:.3g} mV", target="0.6 mV")
+
+
 def halves(u, y):
     """Our error and the peer's on the second half, and the peer's name."""
     half = len(u) // 2
@@ -79,6 +87,7 @@ def grey_box_plant():
 def main():
     header()
     public_records(data() / "identification")
+    silverbox_halves(data() / "identification")
     other_plants(data() / "identification")
     lpv_plant()
     grey_box_plant()
