@@ -84,9 +84,9 @@ def _rows(given: ArrayLike, name: str, columns: tuple[str, ...]) -> NDArray[np.f
     return rows
 
 
-def _require(rows: NDArray[np.float64], name: str, good: NDArray[np.bool_], cause: str) -> None:
-    if not good.all():
-        shown = ", ".join(f"{value:g}" for value in rows[np.argmin(good)])
+def _require(rows: NDArray[np.float64], name: str, good: ArrayLike, cause: str) -> None:
+    if not np.all(good):
+        shown = ", ".join(f"{value:g}" for value in rows[np.argmin(np.asarray(good))])
         raise InputError(f"{name}, row ({shown}): {cause}")
 
 
@@ -107,7 +107,7 @@ def _messages(
     if late := np.count_nonzero(times > duration):
         message = f"traffic: left out {late:,} messages due after the end, at {duration:g} s"
         warnings.warn(message, InputWarning, stacklevel=4)
-        return rows[times <= duration]
+        rows = rows[times <= duration]
     return rows
 
 

@@ -6,7 +6,7 @@ Flooding is the same protocol without hellos, pruning and NACKs. Sets of nodes a
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from tropism.core.compiled import kernel
@@ -24,6 +24,8 @@ from tropism.simulators.manet.radio import (
     uniform,
 )
 from tropism.simulators.manet.setting import Setting
+
+trailing_zeros: Any = numbers.trailing_zeros
 
 CONTROL_BYTES = 28
 NEIGHBOUR_BYTES = 4

@@ -33,7 +33,7 @@ def ring_figures(counts: NDArray[np.intp]) -> NDArray[np.float64]:
     >>> ring_figures(sector_counts([(10, 0), (0, 300), (-300, 0), (0, -300)])).tolist()
     [1.0, 1.0, 1.0, 1.0, 2.0, 2.0]
     """
-    return np.sqrt(np.cumsum(np.add.reduceat(counts, _FIRST)))
+    return np.asarray(np.sqrt(np.cumsum(np.add.reduceat(counts, _FIRST))))
 
 
 def scatter_rings(figures: NDArray[np.float64], chance: np.random.Generator) -> NDArray[np.intp]:

@@ -1,9 +1,9 @@
 """One run of a broadcast protocol on a network."""
 
 import math
-import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 
 from numpy.typing import ArrayLike
 
@@ -69,6 +69,8 @@ def rbcast(
 def simulate(network: Network, setting: Setting, seed: int, *, pruning: bool = True) -> Outcome:
     """Run a network that is laid out already."""
     nodes, messages = network.nodes, len(network.times)
+    if not isinstance(seed, Integral):
+        raise InputError(f"seed is {seed!r}; expected a whole number")
     if pruning and nodes * network.duration / setting.hello_interval > MAX_HELLOS:
         raise InputError(
             f"the run would pass the limit of {MAX_HELLOS:,} hellos; "
@@ -76,7 +78,7 @@ def simulate(network: Network, setting: Setting, seed: int, *, pruning: bool = T
         )
     timers = TIMERS_PER_NODE * nodes
     while True:
-        radio = new_radio(nodes, operator.index(seed))
+        radio = new_radio(nodes, int(seed))
         stations = new_stations(network, timers, pruning)
         play(network, setting, pruning, radio, stations, new_heap(timers))
         if not stations.tally["overflowed"]:

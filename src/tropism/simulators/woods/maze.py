@@ -35,7 +35,7 @@ class Maze:
         if not any(food in row for food in goal for row in self.rows):
             raise InputError(f"{self.source}: has no food {foods}; add it, or choose another goal")
         wanted = [~FOODS.index(food) for food in goal]
-        steps = np.isin(self.successors, wanted).any(axis=1).astype(np.int64).tolist()
+        steps = np.where(np.isin(self.successors, wanted).any(axis=1), 1, 0).tolist()
         frontier = deque(cell for cell, count in enumerate(steps) if count)
         successors = self.successors.tolist()
         while frontier:
@@ -55,9 +55,7 @@ class Maze:
     def misleading(self, goal: str) -> bool:
         """Whether some cells look alike, and yet no one move is among the best in them all."""
         steps = self.distances(goal)
-        ends = [
-            0 if food in goal else -1 for food in reversed(FOODS)
-        ]  # at ~i, counted from the end
+        ends = [0 if food in goal else -1 for food in reversed(FOODS)]  # food i is at ~i
         best = np.append(steps, ends)[self.successors] == steps[:, None] - 1
         suits_all = np.ones((self.views.max() + 1, len(MOVES)), bool)
         np.logical_and.at(suits_all, self.views, best)

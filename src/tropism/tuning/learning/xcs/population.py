@@ -33,8 +33,8 @@ class Population:
     def add(self, **rule: Any) -> None:
         """A new rule, with a value for each of this class's arrays; some have a default."""
         goals = self.prediction.shape[1]
-        fresh = {"error": [0.0] * goals, "fitness": [FIRST_FITNESS] * goals, "failed": False}
-        fresh |= {"experience": 0, "used": self.used.max(initial=0) + 1}
+        fresh: dict[str, Any] = {"error": [0.0] * goals, "fitness": [FIRST_FITNESS] * goals}
+        fresh |= {"failed": False, "experience": 0, "used": self.used.max(initial=0) + 1}
         kept = np.arange(len(self)) != (self.used.argmin() if len(self) >= MAX_RULES else -1)
         for name, column in vars(self).items():
             setattr(self, name, np.concatenate((column[kept], [(fresh | rule)[name]])))

@@ -67,4 +67,5 @@ def best_row(values: Array, breaches: Array) -> int:
 def undominated(gains: Array) -> Mask:
     """The rows [n, objectives] that no other matches everywhere and beats somewhere."""
     rows, others = gains[:, None], gains[None]
-    return np.asarray(~((others >= rows).all(axis=2) & (others > rows).any(axis=2)).any(axis=1))
+    beaten = np.asarray((others >= rows).all(axis=2) & (others > rows).any(axis=2))
+    return np.asarray(~beaten.any(axis=1))
