@@ -1,0 +1,17 @@
+from .advice import explain as explain
+from .boilerplates import pattern as pattern
+from .checking import Review as Review
+from .checking import check as check
+from .checking import review as review
+from .differences import compare as compare
+from .interview import Interview as Interview
+from .interview import Question as Question
+from .reading import read as read
+from .records import Finding as Finding
+from .records import Outcome as Outcome
+from .records import Pair as Pair
+from .records import Requirement as Requirement
+from .records import Smell as Smell
+from .records import Specification as Specification
+from .report import write_report as write_report
+from .writing import write as write
