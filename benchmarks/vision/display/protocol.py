@@ -1,0 +1,113 @@
+"""The peers, the simulated panel and the measures that the benchmarks and tests share."""
+
+import subprocess
+
+import cv2
+import numpy as np
+
+from tropism.vision.display.colorimetry import srgb_to_lab, to_lab
+
+LOW, HIGH = 8, 90
+PRIMARIES = 250 * np.array([[0.577, 0.186, 0.188], [0.297, 0.627, 0.075], [0.027, 0.071, 0.991]])
+GAMMAS = np.array([2.05, 2.25, 2.45])
+
+
+def panel(rgb):
+    """XYZ of a simulated wide-gamut panel with a gamma for each channel and some crosstalk."""
+    light = rgb**GAMMAS
+    light = light * (1 - 0.02 * np.roll(light, 1, axis=-1))
+    return light @ PRIMARIES.T + [0.24, 0.25, 0.3]
+
+
+def panel_patches(count=200, noise=0.002, seed=0):
+    """Ramps of grey and of each channel, then random colours, as an instrument reads them."""
+    rng = np.random.default_rng(seed)
+    ramps = np.linspace(0, 1, 16)[:, None, None] * np.vstack([np.ones(3), np.eye(3)])
+    rgb = np.rint(np.vstack([ramps.reshape(-1, 3)[3:], rng.random((count - 61, 3))]) * 255) / 255
+    return rgb, panel(rgb) * rng.normal(1, noise, (len(rgb), 1))
+
+
+def seen(frame):
+    """CIELAB of the light that the simulated panel gives for a frame."""
+    return to_lab(panel(frame / 255), panel(np.ones(3)))
+
+
+def write_ti3(path, rgb, xyz):
+    """Patches as a normalised .ti3 file."""
+    white = xyz[(rgb == 1).all(axis=1)].mean(axis=0)
+    rows = np.column_stack([rgb * 100, xyz * 100 / white[1]])
+    lines = [f"{i} " + " ".join(f"{value:.5f}" for value in row) for i, row in enumerate(rows, 1)]
+    path.write_text(
+        'CTI3\n\nDESCRIPTOR "A simulated display"\nDEVICE_CLASS "DISPLAY"\nCOLOR_REP "RGB_XYZ"\n'
+        f'LUMINANCE_XYZ_CDM2 "{white[0]:.4f} {white[1]:.4f} {white[2]:.4f}"\n'
+        'NORMALIZED_TO_Y_100 "YES"\n\nNUMBER_OF_FIELDS 7\nBEGIN_DATA_FORMAT\n'
+        "SAMPLE_ID RGB_R RGB_G RGB_B XYZ_X XYZ_Y XYZ_Z\nEND_DATA_FORMAT\n\n"
+        f"NUMBER_OF_SETS {len(rows)}\nBEGIN_DATA\n" + "\n".join(lines) + "\nEND_DATA\n"
+    )
+    return path
+
+
+def colprof(ti3, algorithm):
+    """Have ArgyllCMS make a profile; its path."""
+    command = ["colprof", "-qm", f"-a{algorithm}", "-O", ti3.with_suffix(".icc")]
+    subprocess.run([*command, ti3.with_suffix("")], check=True, capture_output=True)
+    return ti3.with_suffix(".icc")
+
+
+def argyll(train, rgb, algorithm, folder):
+    """XYZ that ArgyllCMS predicts, rescaled in luminance to the training patches."""
+    profile = colprof(write_ti3(folder / "train.ti3", train.rgb, train.xyz), algorithm)
+    asked = "".join(f"{r} {g} {b}\n" for r, g, b in np.vstack([train.rgb, rgb]))
+    command = ["icclu", "-v0", "-ia", "-px", profile]
+    answer = subprocess.run(command, input=asked, text=True, check=True, capture_output=True)
+    xyz = np.array([line.split()[:3] for line in answer.stdout.splitlines()], dtype=float)
+    known = xyz[: len(train), 1]
+    return xyz[len(train) :] * (known @ train.xyz[:, 1]) / (known @ known)
+
+
+def opencv_route(method):
+    """The paper's route: equalise Y, and scale it between the grey codes of the limits."""
+    greys = panel(np.repeat(np.arange(256)[:, None], 3, axis=1) / 255)[:, 1]
+    first, last = np.searchsorted(greys, LOW), np.searchsorted(greys, HIGH) - 1
+    table = np.rint(np.linspace(first, last, 256)).astype(np.uint8)
+    equalise = cv2.equalizeHist if method == "global" else cv2.createCLAHE(2, (8, 8)).apply
+
+    def route(frame):
+        luma, *chroma = cv2.split(cv2.cvtColor(frame, cv2.COLOR_RGB2YCrCb))
+        merged = cv2.merge([cv2.LUT(equalise(luma), table), *chroma])
+        return cv2.cvtColor(merged, cv2.COLOR_YCrCb2RGB)
+
+    return route
+
+
+def judge(photo, ours, theirs):
+    """Detail against the peer's, its correlation with the source's, hue shift, share of chroma."""
+    source, shown = srgb_to_lab(photo / 255), seen(ours)
+    steps = [np.diff(lab[..., 0], axis=1).ravel() for lab in (source, shown, seen(theirs))]
+    before, after = (lab[..., 1] + 1j * lab[..., 2] for lab in (source, shown))
+    change = after[abs(before) > 10] / before[abs(before) > 10]
+    return (
+        abs(steps[1]).mean() / abs(steps[2]).mean(),
+        np.corrcoef(steps[0], steps[1])[0, 1],
+        np.median(abs(np.angle(change, deg=True))),
+        np.median(abs(change)),
+    )
+
+
+def flicker(enhance, photo, frames=30):
+    """Mean change in L* a frame of the rest, while a third blinks white every three frames."""
+    third, lit = photo.shape[1] // 3, photo.copy()
+    lit[:, :third] = 255
+    shown = [seen(enhance(lit if n // 3 % 2 else photo)[::4, third::4]) for n in range(frames)]
+    return abs(np.diff(np.array(shown)[..., 0], axis=0)).mean()
+
+
+def unsettled(enhancer, before, after):
+    """Mean distance in L* from the still picture's result, 90 frames after a cut."""
+    enhancer.reset()
+    still = enhancer(after)
+    enhancer.reset()
+    enhancer(before)
+    for _ in range(90):
+        last = enhancer(after)
+    return abs(seen(last) - seen(still))[..., 0].mean()

@@ -1,0 +1,16 @@
+from .characterisation import Characterisation as Characterisation
+from .characterisation import characterise as characterise
+from .colorimetry import delta_e as delta_e
+from .deficiency import correct_deficiency as correct_deficiency
+from .deficiency import simulate_deficiency as simulate_deficiency
+from .enhancer import Enhancer as Enhancer
+from .icc import icc_profile as icc_profile
+from .icc import write_icc as write_icc
+from .measurements import Measurements as Measurements
+from .measurements import read_measurements as read_measurements
+from .model import DisplayModel as DisplayModel
+from .ramps import RampModel as RampModel
+from .redrawing import Redrawing as Redrawing
+from .redrawing import redraw as redraw
+from .report import write_display_report as write_display_report
+from .report import write_redrawing_report as write_redrawing_report
