@@ -34,7 +34,7 @@ def pattern(text: str) -> str | None:
         before = _LABEL.sub("", before)
     clauses, _, subject = before.rpartition(",")
     if _KEYWORD.match(before):
-        if not subject and before.count(",") == 1 or len(before.split()) < 3:
+        if (not subject and before.count(",") == 1) or len(before.split()) < 3:
             return None
         clauses = before
     elif not subject:  # "The till, when idle, shall"

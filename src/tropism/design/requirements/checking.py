@@ -132,7 +132,7 @@ def _smells(texts: dict[str, str], models: Sequence[Enterprise]) -> Iterator[Sme
     defined = {
         word.removesuffix("s")
         for model in models
-        for names in (model.glossary, model.variables, *model.declared.values())
+        for names in (list(model.glossary), list(model.variables), *model.declared.values())
         for name in names
         for word in re.findall(r"\w+", name.lower())
     }

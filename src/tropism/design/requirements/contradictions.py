@@ -31,8 +31,8 @@ def check_rules(model: Enterprise, blame: Blame) -> None:
             if variable not in model.variables:
                 cause = unknown("variable", variable, model.variables)
                 raise blame(["rules", name, "then", variable], cause)
-        places = {("when",): rule.when, **{("then", key): text for key, text in rule.then.items()}}
-        for place, text in places.items():
+        writes = [(["then", variable], text) for variable, text in rule.then.items()]
+        for place, text in [(["when"], rule.when), *writes]:
             try:
                 read = parse(text, model.variables, machines.GRAMMAR).names
             except InputError as error:
@@ -114,7 +114,7 @@ def _telling_values(model: Enterprise, clash: str) -> tuple[dict[str, list[int]]
         if isinstance(node, ast.Compare):
             for sides in pairwise([node.left, *node.comparators]):
                 names = {s.id for s in sides if isinstance(s, ast.Name)} & formula.names
-                found = [values for side in sides if (values := _constants(side)) is not None]
+                found = [each for each in map(_constants, sides) if each is not None]
                 inside = {n.id for s in sides for n in ast.walk(s) if isinstance(n, ast.Name)}
                 for name in inside & formula.names:
                     marks[name].update(*found)

@@ -163,7 +163,7 @@ def _judge(left: Sequence[Term], right: Sequence[Term], additive: bool) -> tuple
         numbers = [[t.key for t in side if _aspect(t) == "number"] for side in (left, right)]
         return ("duplicate", "wording") if numbers[0] == numbers[1] else ("similar", "order")
     size = sum(t.key not in _LIGHT and _aspect(t) == "term" for t in (*left, *right))
-    if sum(map(len, plain)) > (1 - CLOSE) * size:
+    if sum(map(len, plain)) > max((1 - CLOSE) * size, 2 * (size > 4)):
         return "similar", "several terms"
     early = [[term for term in side if not term.response] for side in plain]
     if all(early) or (any(early) and not marked) or any(not term.response for term in rivals):
@@ -181,7 +181,7 @@ def _judge(left: Sequence[Term], right: Sequence[Term], additive: bool) -> tuple
             return "similar", "several terms"
         if rivals and "negation" in aspects:  # "shall not allow" may be "shall prevent"
             return "similar", "negation"
-        order = ("negation", "restriction", "number", "quantifier", "limit")
+        order = ("negation", "restriction", "number", "limit", "quantifier")
         return "conflict", min(aspects, key=order.index)
     if rivals and not all(plain):
         opposed = not additive or any(t.key in _LIGHT for t in rivals) or rivals[0].key in _VALUES

@@ -1,7 +1,7 @@
 """The rules on an enterprise model, but for contradictions."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tropism.design.requirements.enterprise import Enterprise, Task
 from tropism.design.requirements.records import Finding
@@ -41,7 +41,7 @@ def _made_and_used(model: Enterprise) -> tuple[list[str], list[str]]:
 def _undefined(model: Enterprise) -> Iterator[Raw]:
     made, used = _made_and_used(model)
     posts, tasks, domains = [post for _, post in model.posts], model.tasks, model.domains.values()
-    named: dict[str, list[str | None]] = {
+    named: dict[str, Sequence[str | None]] = {
         "object": [*made, *used],
         "resource": [n for p in posts for n in p.resources]
         + [n for t in tasks for n in t.resources],

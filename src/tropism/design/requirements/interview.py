@@ -31,6 +31,7 @@ class Interview:
             raise InputError(f"{path}: an enterprise model's name ends in .yaml")
         self.path, self._again = path, again
         self._asked: set[str] = set()
+        self._reopened = ""
         self._yaml = YAML()
         self._yaml.preserve_quotes, self._yaml.width = True, 1000
         self._yaml.indent(sequence=4, offset=2)
@@ -59,9 +60,10 @@ class Interview:
             model = _checked(data, question)
         except InputError as error:
             if "unknown" in str(error) and question.key.startswith("rule "):
-                self._asked.discard(question.key.replace("rule", "variables of", 1))
+                self._reopened = question.key.replace("rule", "variables of", 1)
             raise
         self._asked.add(question.key)
+        self._reopened = ""
         return self._save(data, model)
 
     def draft(self) -> list[str]:
@@ -74,7 +76,8 @@ class Interview:
         return self._yaml.load(read_text(self.path, MAX_DOCUMENT_BYTES)) or {}
 
     def _is_open(self, data: Data, key: str, known: object) -> bool:
-        return key not in self._asked and (self._again or not (known or key in _skipped(data)))
+        wanted = self._again or not (known or key in _skipped(data))
+        return key == self._reopened or (wanted and key not in self._asked)
 
     def _next(self, data: Data) -> Question | None:
         return next((q for q in questions(data) if self._is_open(data, q.key, q.known)), None)

@@ -22,7 +22,7 @@ COMMON = 1000
 
 FAMILY = 3
 """A text's family is its nearest few neighbours, the other text of the pair apart."""
-SHARE = 0.5
+SHARE = 0.7
 """How much of the closeness to the families is taken off a pair's cosine."""
 STANDS_OUT = 0.1
 """A pair that is no closer than this to each other than to their families is part of one."""

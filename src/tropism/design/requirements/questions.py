@@ -219,7 +219,10 @@ def task_questions(model: Data, task: Data) -> Asked:
         known = rule in (model.get("rules") or ())
         text = f'Which figures and yes-or-no facts does "{rule}" read or set, if not named before?'
         example = "amount from 0 to 9000, discount from 0 to 20, regular"
-        settled = known or f"rule {rule}" in _listed(model.get("skipped"))
+        waiting = set(model.get("variables") or ()) - set(
+            re.findall(r"\w+", str(model.get("rules")))
+        )
+        settled = known or waiting or f"rule {rule}" in _listed(model.get("skipped"))
         yield f"variables of {rule}", text, example, settled, partial(_variables, model)
         text, example = (
             f'What does "{rule}" say?',

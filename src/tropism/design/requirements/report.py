@@ -83,7 +83,15 @@ def _wording(review: Review) -> Iterator[Block]:
             for s in own
         ]
         advice = _lines([*dict.fromkeys(mends), *([] if pattern else [NO_PATTERN])])
-        rows.append((name, _marked(review.texts[name], own), pattern or "none", advice))
+        label = Markup('<span style="white-space: nowrap">{}</span>').format(name)
+        rows.append(
+            (
+                label if len(name) < 20 else name,
+                _marked(review.texts[name], own),
+                pattern or "none",
+                advice,
+            )
+        )
     if rows:
         yield heading("Wording")
         yield table(["Id", "Requirement", "Pattern", "How to mend it"], rows)

@@ -1,7 +1,7 @@
 """Smells: listed and learned words, each judged in its context by a logistic model."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -69,22 +69,30 @@ def word_key(word: str) -> str:
 
 def hedge_cues(texts: Sequence[str]) -> list[list[Span]]:
     """Where the hedge detector finds doubt or vagueness in each text."""
+    # Blanked beforehand, the commonest cues cost the detector no search for their scopes.
+    blanked = (_NOT_HEDGE.sub(lambda word: "x" * len(word[0]), text) for text in texts)
     return [
         [hedge.cue[0] for hedge in sentence.hedges if hedge.kind != "condition"]
-        for sentence in Detector.load(domain="general").annotate_each(texts)
+        for sentence in Detector.load(domain="general").annotate_each(blanked)
     ]
 
 
-_PHRASES = {
-    entry: word_key(entry)
+def _any_of(entries: Iterable[str]) -> re.Pattern[str]:
+    """A pattern for whole entries, longest first. Its look-ahead passes most words at once."""
+    options = sorted(entries, key=lambda entry: (-len(entry), entry))
+    initials = "".join(sorted({option[0] for option in options}))
+    spaced = "|".join(options).replace("_", r"\s+")
+    return re.compile(rf"\b(?=[{initials}])(?:{spaced})\b", re.IGNORECASE | re.ASCII)
+
+
+_PHRASE = _any_of(
+    entry
     for lists in (SURE, LIKELY)
     for entries in lists.values()
     for entry in entries
     if "_" in entry or "/" in entry
-}
-_PHRASE = re.compile(
-    rf"\b(?:{'|'.join(sorted(_PHRASES, key=len, reverse=True))})\b".replace("_", r"\s+"), re.I
 )
+_NOT_HEDGE = _any_of(NOT_HEDGES)
 
 
 @dataclass(frozen=True)
@@ -119,11 +127,16 @@ class SmellModel:
         """Each place and kind that the model has to judge."""
         spans = token_spans(text)
         keys = ["^", *(word_key(text[start:end]) or "#" for start, end in spans), "$"]
-        places = [(*span, *keys[at : at + 3]) for at, span in enumerate(spans)]
-        places += [(*m.span(), "", word_key(m[0]), "") for m in _PHRASE.finditer(text)]
+        sources = self.sources
+        places = [
+            (start, end, keys[at], keys[at + 1], keys[at + 2])
+            for at, (start, end) in enumerate(spans)
+            if keys[at + 1] in sources
+        ]
+        places += [(m.start(), m.end(), "", word_key(m[0]), "") for m in _PHRASE.finditer(text)]
         hedged = {start for start, _ in cues}
         for start, end, before, key, after in places:
-            for kind in self.sources.get(key, ()):
+            for kind in sources.get(key, ()):
                 mark = Mark(start, end, kind)
                 yield Candidate(mark, key, before, after, start in hedged, len(spans))
 
@@ -142,8 +155,6 @@ class SmellModel:
             *(f"length over {step}" for step in (15, 25, 40, 60) if found.length > step),
             f"before {_share(*left)}",
             f"after {_share(*right)}",
-            f"{kind} <{found.before}",
-            f"{kind} >{found.after}",
             f"hedged {found.hedged}",
         ]
 
@@ -151,8 +162,10 @@ class SmellModel:
         """How likely a reviewer is to mark the candidate."""
         counts = [self.counts.get(name, (0, 0)) for name in found.contexts]
         kind, (hits, seen) = found.mark.kind, counts[0]
-        sure = self.sources[found.key][kind] == "sure"
-        if sure and (kind == "loophole" or seen < EVIDENCE or 4 * hits >= seen):
+        source = self.sources[found.key][kind]
+        if source == "learned" and hits < 2:  # one label may be a slip
+            return 0.0
+        if source == "sure" and (kind == "loophole" or seen < EVIDENCE or 4 * hits >= seen):
             return 1.0
         return linear.probability(self.weights, self.features(found, counts))
 
@@ -160,13 +173,22 @@ class SmellModel:
         """The smells of the ten kinds; each place has its likeliest kind."""
         best: dict[Span, tuple[float, Mark]] = {}
         for found in self.candidates(text, cues):
-            chance, (start, end, kind) = self.chance(found), found.mark
-            harmless = (kind in ("comparative", "superlative") and _MEASURED.match(text, end)) or (
-                found.key == "may" and (text[start] == "M" and text[start + 1] == "a" and start > 0)
-            )
-            if not harmless and chance > best.get((start, end), (self.threshold,))[0]:
-                best[start, end] = chance, found.mark
-        return [mark for _, mark in best.values()]
+            chance, place = self.chance(found), found.mark[:2]
+            if chance > best.get(place, (self.threshold,))[0] and not _harmless(found, text):
+                best[place] = chance, found.mark
+        marks: list[Mark] = []
+        for start, end in sorted(best, key=lambda place: (place[0], -place[1])):
+            if not marks or end > marks[-1].end:  # a phrase stands for the words in it
+                marks.append(best[start, end][1])
+        return marks
+
+
+def _harmless(found: Candidate, text: str) -> bool:
+    """A comparison that has its figure, or the month of May."""
+    start, end, kind = found.mark
+    if kind in ("comparative", "superlative") or found.key == "atleast":
+        return bool(_MEASURED.match(text, end))
+    return start > 0 and text[start:end] == "May"
 
 
 def _share(hits: int, seen: int) -> str:
@@ -186,11 +208,7 @@ def find_smells(texts: Sequence[str]) -> list[list[Mark]]:
     for text, cues in zip(texts, hedge_cues(texts), strict=True):
         marks = model.marks(text, cues)
         covered = {at for start, end, _ in marks for at in range(start, end)} if cues else set()
-        marks += [
-            Mark(start, end, "hedge")
-            for start, end in cues
-            if start not in covered and text[start:end].lower().split()[0] not in NOT_HEDGES
-        ]
+        marks += [Mark(start, end, "hedge") for start, end in cues if start not in covered]
         if (
             len(text.split()) > MOST_WORDS
             or len(MODAL.findall(text)) > MOST_OBLIGATIONS
