@@ -11,7 +11,7 @@ def split(end):
 
 
 class World:
-    """A state is a frozenset of (level, name, class) and (level, (client, port), (server, port))."""
+    """A state is a set of (level, name, class) and (level, (client, port), (server, port))."""
 
     def __init__(self, document):
         self.document = document

@@ -89,7 +89,8 @@ class _Files:
 
     def services(self, path: Path, chain: tuple[Path, ...]) -> dict[str, _Resolved]:
         self._included.add(os.path.realpath(path))
-        file, found = self.read(path), {}
+        file = self.read(path)
+        found: dict[str, _Resolved] = {}
         for index, each in enumerate(file.include):
             written = each if isinstance(each, str) else each.path
             for name in [written] if isinstance(written, str) else written:

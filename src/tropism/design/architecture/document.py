@@ -216,7 +216,9 @@ def to_document(model: Model) -> dict[str, Any]:
         for name, each in model.interfaces.items()
     }
     repository = {name: _entry(each) for name, each in model.repository.items()}
-    data = _filled(name=model.name, interfaces=interfaces) | {"repository": repository}
+    data: dict[str, Any] = _filled(name=model.name, interfaces=interfaces) | {
+        "repository": repository
+    }
     for name, level in model.levels.items():
         held = level.components
         if name == SPECIFICATION:

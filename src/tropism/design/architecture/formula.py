@@ -3,6 +3,7 @@
 The search is core-guided MaxSAT (OLL; Morgado, Dodaro and Marques-Silva, 2014). A long "one of
 these" clause starts as a free variable, its tail, and lists more members only when no cheapest
 solution can do without it. So the formula is always a relaxation, and its cost a lower bound.
+Where cores are hard to find, as in a large set cover, an integer programme takes over.
 """
 
 import time
@@ -20,6 +21,11 @@ TRUE, FALSE = 1, -1
 FIRST_MEMBERS = 4
 CONFLICTS_A_TURN = 2_000
 """Between two looks at the clock."""
+HARD_CONFLICTS = 5_000
+"""An unrelated change takes tens. Past this many in all, the integer programme is quicker."""
+PROGRAMME_CLAUSES = 30_000
+"""Tails are widened up to this size beforehand, since each later widening costs a new solve."""
+LARGEST_TRIMMED = 100
 
 
 class OutOfTimeError(Exception):
@@ -27,7 +33,10 @@ class OutOfTimeError(Exception):
 
 
 class Formula:
-    """Literals are integers. `demands` must hold; those that cannot are moved to `refused`."""
+    """Literals are integers. `demands` must hold; those that cannot are moved to `refused`.
+
+    It is `exact` until it settles for any solution, and `linear` once the programme has found one.
+    """
 
     def __init__(self, deadline: float) -> None:
         self.deadline, self.exact = deadline, True
@@ -35,6 +44,8 @@ class Formula:
         self.refused: list[int] = []
         self._solver = Solver(name="minisat22")
         self._top = TRUE
+        self.linear = False
+        self._clauses: list[tuple[int, ...]] = []
         self._costs: list[int] = []
         self._avoided: dict[int, None] = {}
         self._sums: dict[int, tuple[Any, int]] = {}
@@ -55,6 +66,7 @@ class Formula:
 
     def add(self, *literals: int) -> None:
         """At least one of these holds."""
+        self._clauses.append(literals)
         self._solver.add_clause(literals)
 
     def some(self, members: Iterable[int], listed: int = 0) -> int:
@@ -82,18 +94,22 @@ class Formula:
     def settle(self) -> None:
         """From now on, look for a cheap solution and not for the cheapest."""
         if self.exact:
-            self.exact, self._avoided = False, dict.fromkeys(self._costs)
+            self.exact = False
+            if not self.linear:
+                self._avoided = dict.fromkeys(self._costs)
 
     def solve(self) -> None:
         """Find a cheapest solution that needs no tail."""
         while True:
             cores = []
             while (core := self._core(self._assumed())) is not None:
-                if costs := [-each for each in core if -each in self._avoided]:
-                    cores.append(self._give_up(costs))
-                else:
+                if not (costs := [-each for each in core if -each in self._avoided]):
                     self._refuse(core)
-            if cores and self.exact:
+                elif self.exact and self._solver.accum_stats()["conflicts"] > HARD_CONFLICTS:
+                    self._solve_programme()
+                else:
+                    cores.append(self._give_up(costs))
+            if cores and self.exact and not self.linear:
                 for costs in cores:
                     self._allow_one(costs)
                 continue
@@ -105,6 +121,21 @@ class Formula:
                 return
             for tail in needed:
                 self._widen(tail)
+
+    def _solve_programme(self) -> None:
+        """Avoid just the costs that a cheapest solution does without."""
+        from tropism.design.architecture.programme import cheapest
+
+        while self._tails and len(self._clauses) < PROGRAMME_CLAUSES:
+            self._widen(next(iter(self._tails)))
+        clauses = [*self._clauses, *((each,) for each in self.demands)]
+        unpaid, ended = cheapest(clauses, self._costs, self.deadline - time.monotonic())
+        self.linear = unpaid is not None
+        self._avoided = dict.fromkeys(unpaid or ())
+        if not ended:
+            raise OutOfTimeError
+        if unpaid is None:
+            self.settle()
 
     def _assumed(self) -> list[int]:
         return [*self.demands, *(-each for each in self._avoided)]
@@ -119,7 +150,7 @@ class Formula:
 
     def _give_up(self, costs: list[int]) -> list[int]:
         """Stop avoiding the costs of a core, which is first made smaller if that is quick."""
-        if self.exact:
+        if self.exact and len(costs) <= LARGEST_TRIMMED:
             for each in costs[:]:
                 if len(costs) > 1 and each in costs:
                     self._solver.conf_budget(CONFLICTS_A_TURN // 20)

@@ -116,7 +116,7 @@ def apply(model: Model, operation: Operation, relations: Relations) -> None:
         level.components[name] = (
             Component(name, operation.get("provides", {}), operation.get("requires", {}))
             if where == SPECIFICATION
-            else _class(model, operation.get("class", name))
+            else _class(model, operation.get("class") or name)
         )
     elif name not in level.components:
         raise InputError(unknown(f"component of the {where}", name, level.components))

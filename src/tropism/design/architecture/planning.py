@@ -8,14 +8,16 @@ from tropism.core.errors import InputError
 from tropism.design.architecture.formula import Formula, OutOfTimeError
 from tropism.design.architecture.model import Finding, Model
 from tropism.design.architecture.operations import evolve
-from tropism.design.architecture.relations import Relations
+from tropism.design.architecture.relations import Catalogue, Relations
 from tropism.design.architecture.repairs import Repairs
 from tropism.design.architecture.results import Operation, Plan, reported
 from tropism.design.architecture.rules import findings
 from tropism.design.architecture.schedule import schedule
 
-GRACE_SECONDS = 30.0
-"""After the limit, to finish some plan. It usually takes a small part of this."""
+GRACE_SECONDS = 10.0
+"""After the limit, for each of two tries to finish some plan."""
+FEW_SUBSTITUTES = 3
+"""For each class, in the second try: it is interchangeable classes that make a formula large."""
 
 
 def plan(
@@ -38,22 +40,34 @@ def plan(
         return {"plan": [], "shortest": True}
     if changed.clashes:
         return {"plan": None, "shortest": True, "findings": reported(changed.clashes)}
-    repairs, steps = Repairs(formula, relations, model, changed, found, revise), None
-    for each in found:
-        repairs.forbid(each, changed)
-    for grace in (0, GRACE_SECONDS):
-        formula.deadline = max(formula.deadline, time.monotonic()) + grace
-        try:
-            steps = _search(repairs, changed)
-            break
-        except OutOfTimeError:
-            formula.settle()
+
+    def repairs(formula: Formula, most_substitutes: int | None = None) -> Repairs:
+        repository = Catalogue(relations, model.repository.values(), most_substitutes)
+        return Repairs(formula, repository, model, changed, found, revise)
+
+    whole, steps = repairs(formula), None
+    try:
+        steps = _search(whole, changed)
+    except OutOfTimeError:
+        steps = _finish(whole, changed)
+        if steps is None and not formula.refused:
+            steps = _finish(repairs(Formula(0), FEW_SUBSTITUTES), changed)
     if formula.refused:
-        blocking = (each for each, demand in repairs.demands.items() if demand in formula.refused)
+        blocking = (each for each, demand in whole.demands.items() if demand in formula.refused)
         return {"plan": None, "shortest": True, "findings": reported(blocking)}
     if steps is None:
         return {"plan": None, "shortest": False, "findings": []}
     return {"plan": steps, "shortest": formula.exact}
+
+
+def _finish(repairs: Repairs, changed: Model) -> list[Operation] | None:
+    """Any plan that turns up soon."""
+    repairs.formula.settle()
+    repairs.formula.deadline = time.monotonic() + GRACE_SECONDS
+    try:
+        return _search(repairs, changed)
+    except OutOfTimeError:
+        return None
 
 
 def _search(repairs: Repairs, changed: Model) -> list[Operation] | None:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from itertools import islice
 
 from tropism.core.errors import InputError
 from tropism.design.architecture.model import Component, Interface, Model
@@ -87,12 +88,19 @@ class Relations:
 class Catalogue:
     """A set of components, indexed by the interfaces of their ports."""
 
-    def __init__(self, relations: Relations, components: Iterable[Component]) -> None:
+    def __init__(
+        self,
+        relations: Relations,
+        components: Iterable[Component],
+        most_substitutes: int | None = None,
+    ) -> None:
+        self._most_substitutes = most_substitutes
         self.relations, self.components = relations, list(components)
         self.providers, self._clients = cache(self._providers), cache(self._requirers)
         self._providing: dict[str, list[Component]] = defaultdict(list)
         self._requiring: dict[str, list[Component]] = defaultdict(list)
         self._declaring: dict[str, list[Component]] = defaultdict(list)
+        self._substituting: dict[object, list[Component]] = {}
         self._infers = any(each.realises is None for each in self.components)
         for each in self.components:
             for interface in each.provides.values():
@@ -117,10 +125,12 @@ class Catalogue:
 
     def substitutes(self, old: Component) -> list[Component]:
         """The other classes that may replace a component."""
-        candidates = min(
-            map(self.providers, old.provides.values()), key=len, default=self.components
-        )
-        return [e for e in candidates if e.kind != old.kind and self.relations.substitutes(e, old)]
+        ports = frozenset(old.provides.items()), frozenset(old.requires.items())
+        if ports not in self._substituting:
+            near = min(map(self.providers, old.provides.values()), key=len, default=self.components)
+            self._substituting[ports] = [e for e in near if self.relations.substitutes(e, old)]
+        others = (each for each in self._substituting[ports] if each.kind != old.kind)
+        return list(islice(others, self._most_substitutes))
 
     def _providers(self, wanted: str) -> list[Component]:
         """Those that provide a type that fits."""

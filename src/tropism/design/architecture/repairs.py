@@ -22,7 +22,7 @@ from tropism.design.architecture.model import (
     Model,
     free_name,
 )
-from tropism.design.architecture.relations import Catalogue, Relations
+from tropism.design.architecture.relations import Catalogue
 from tropism.design.architecture.roles import NewRoles
 
 _UNSOUND = ("dangling", "interface")
@@ -37,14 +37,14 @@ class Repairs:
     def __init__(
         self,
         formula: Formula,
-        relations: Relations,
+        repository: Catalogue,
         before: Model,
         changed: Model,
         found: list[Finding],
         revise: bool,
     ) -> None:
-        self.formula, self.relations, self.before = formula, relations, before
-        self.repository = Catalogue(relations, changed.repository.values())
+        self.formula, self.relations, self.before = formula, repository.relations, before
+        self.repository = repository
         self.demands = {each: formula.variable() for each in found}
         formula.demands |= dict.fromkeys(self.demands.values())
         self.edits: dict[str, Edits] = {}
@@ -61,7 +61,7 @@ class Repairs:
             self._named[where] = defaultdict(list)
             for name, component in level.components.items():
                 self._named[where][component].append(name)
-            self._present[where] = Catalogue(relations, self._named[where])
+            self._present[where] = Catalogue(self.relations, self._named[where])
         if SPECIFICATION in self.edits:
             self._roles = NewRoles(
                 self.edits[SPECIFICATION], self._taken[SPECIFICATION], CONFIGURATION in self.edits
@@ -70,6 +70,8 @@ class Repairs:
         self._implement, self._new_instance = cache(self._implement_link), cache(self._instance)
         self._open: dict[str, dict[str, None]] = {}
         self._keep_change()
+        for each in found:
+            self.forbid(each, changed)
 
     def forbid(self, finding: Finding, draft: Model) -> None:
         """Add the rule that a draft breaks."""

@@ -42,7 +42,9 @@ class NewRoles:
 
     def _absent(self, name: str) -> Node:
         """The role that connections name, with the ports that their other ends imply."""
-        roles, provides, requires = self.edits.level.components, {}, {}
+        roles = self.edits.level.components
+        provides: dict[str, str] = {}
+        requires: dict[str, str] = {}
         fits = self.edits.repository.relations.fits
         for client, server in self.edits.touching[name]:
             if client.component in roles:

@@ -70,7 +70,7 @@ def _addition(edits: Edits, node: Node) -> Operation:
 
 
 def _forbid(edits: Edits, stuck: list[Fate]) -> None:
-    """These fates wait for each other, or for a class that stays. Something about them must give."""
+    """These fates wait for each other, or for a class that stays. One of them must give."""
     formula = edits.formula
     names = [fate.name for fate in stuck]
     targets = [fate.by.kind for fate in stuck if fate.by and edits.where == CONFIGURATION]

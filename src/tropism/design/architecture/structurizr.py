@@ -147,7 +147,7 @@ class _Builder:
         level, names = Level(), {}
         for host, each in placed:
             kind = self.class_of[each.container_id]
-            name = names[each.id] = free_name(f"{host}/{kind}", level.components)
+            name = names[each.id] = free_name(_word(f"{host}/{kind}"), level.components)
             level.components[name] = self.classes.components[kind]
         for _, each in placed:
             for relationship in each.relationships:
@@ -160,8 +160,13 @@ class _Builder:
         return level
 
 
+def _word(name: str) -> str:
+    """Names that we make up are one word, to be typed in a change."""
+    return "-".join(name.split())
+
+
 def _port(server: str) -> str:
-    return "to " + server.replace(".", "·")
+    return _word(server).replace(".", "·") + "_" * (server == SERVICE)
 
 
 def _connection(client: str, server: str, kind: str) -> Connection:
