@@ -3,9 +3,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tropism.simulators.manet import Sandbox, goal_change_step, rbcast, ring_figures, sector_counts
+from tropism.simulators.manet import (
+    RINGS,
+    Sandbox,
+    goal_change_step,
+    rbcast,
+    ring_figures,
+    sector_counts,
+)
 from tropism.simulators.manet.scenario import STEPS, alpha_at
-from tropism.simulators.manet.sectors import place_in_sectors, scatter_rings
+from tropism.simulators.manet.sectors import place_in_rings, place_in_sectors, ring_members
 
 
 def test_the_schedule_is_table_2():
@@ -49,7 +56,9 @@ def test_a_situation_survives_turning_mirroring_and_imitation(seed, angle):
     turned = (x - 1j * y) * np.exp(1j * angle)
     assert ring_figures(sector_counts(np.c_[turned.real, turned.imag])).tolist() == figures
     assert sector_counts(place_in_sectors(counts, chance)).tolist() == counts.tolist()
-    assert ring_figures(scatter_rings(np.array(figures), chance)).tolist() == figures
+    rings = ring_members(figures)
+    places = place_in_rings(rings, *chance.random((2, len(rings))))
+    assert ring_figures(sector_counts(places)).tolist() == figures
 
 
 def test_the_sandbox_repeats_itself_and_answers_to_the_setting():
@@ -60,3 +69,7 @@ def test_the_sandbox_repeats_itself_and_answers_to_the_setting():
     assert sandbox(situation, {"delay": 1, "nack_retries": 0})["ioh"] > first["ioh"]
     assert 0 < sandbox(dict.fromkeys(situation, 2.2), {})["pdr"] <= 1
     assert sandbox.simulations == 4
+
+
+def test_the_sandbox_of_a_lone_node_misses_nobody():
+    assert Sandbox()(dict.fromkeys(RINGS, 0.0), {})["pdr"] == 1

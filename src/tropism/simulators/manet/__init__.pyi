@@ -5,7 +5,7 @@ from .experiment import goal_change as goal_change
 from .experiment import write_steps as write_steps
 from .network import read_network as read_network
 from .report import write_goal_change_report as write_goal_change_report
-from .scenario import Sandbox as Sandbox
+from .sandbox import Sandbox as Sandbox
 from .scenario import Step as Step
 from .scenario import goal_change_step as goal_change_step
 from .sectors import RINGS as RINGS

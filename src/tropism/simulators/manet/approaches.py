@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tropism import Goal, Integer, Maximize, Real, Tuner
+from tropism.simulators.manet.sandbox import Sandbox
 from tropism.simulators.manet.scenario import (
     ALPHAS,
     STEPS,
-    Sandbox,
     Step,
     alpha_at,
     goal_change_step,

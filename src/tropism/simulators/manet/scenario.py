@@ -1,29 +1,18 @@
-"""The steps of the goal-change experiment, and the sandbox that imitates them.
+"""The steps of the goal-change experiment.
 
 The schedule is the paper's (Table 2). The area, movement and traffic are our reconstruction,
 sized so that the default setting scores near the paper's Table 3.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tropism.core.errors import InputError
 from tropism.simulators.manet.network import Network, lay_out
-from tropism.simulators.manet.sectors import (
-    RING_METRES,
-    RINGS,
-    place_in_sectors,
-    ring_figures,
-    scatter_rings,
-    sector_counts,
-)
-from tropism.simulators.manet.setting import complete
-from tropism.simulators.manet.simulation import simulate
+from tropism.simulators.manet.sectors import RING_METRES, sector_counts
 
 ALPHAS = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
 HOURLY_ALPHAS = (0.5,) * 8 + tuple(alpha for alpha in ALPHAS for _ in range(2))
@@ -71,7 +60,7 @@ def goal_change_step(seed: int, step: int) -> Step:
         )
     places, velocities = (each[step] for each in _movement(seed))
     near = np.hypot(*(places - places[0]).T) <= RING_METRES[-1]
-    return _step(places[near], velocities[near], np.random.default_rng([seed, 1, step]))
+    return step_among(places[near], velocities[near], np.random.default_rng([seed, 1, step]))
 
 
 @lru_cache(maxsize=2)
@@ -91,62 +80,24 @@ def _movement(seed: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     return places, velocities
 
 
-def _step(
-    places: NDArray[np.float64], velocities: NDArray[np.float64], chance: np.random.Generator
+def step_among(
+    places: NDArray[np.float64],
+    velocities: NDArray[np.float64],
+    chance: np.random.Generator,
+    order: NDArray[np.intp] | None = None,
 ) -> Step:
+    """Node 0 sends, and so do its first neighbours in `order`, which by default is random."""
     nodes, duration = len(places), HELLO_SECONDS + TRAFFIC_SECONDS + DRAIN_SECONDS
     waypoints = np.empty((nodes, 2, 4))
     waypoints[..., 0], waypoints[..., 1] = np.arange(nodes)[:, None], (0, duration)
     waypoints[..., 2:] = places[:, None] + velocities[:, None] * (
         waypoints[..., 1:2] - HELLO_SECONDS
     )
-    senders = np.append(0, 1 + chance.permutation(nodes - 1)[: SENDERS - 1])
+    order = chance.permutation(nodes - 1) if order is None else order
+    senders = np.append(0, 1 + order[: SENDERS - 1])
     beats = np.arange(TRAFFIC_SECONDS * MESSAGES_PER_SECOND)[:, None] + chance.random(len(senders))
     traffic = np.empty((*beats.shape, 3))
     traffic[..., 0] = HELLO_SECONDS + beats / MESSAGES_PER_SECOND
     traffic[..., 1], traffic[..., 2] = senders, MESSAGE_BYTES
     sectors = sector_counts(places[1:] - places[0])
     return Step(waypoints.reshape(-1, 4), traffic.reshape(-1, 3), duration, sectors)
-
-
-class Sandbox:
-    """Layer 2's simulator, `(situation, setting) -> metrics`, for `Tuner(simulator=...)`.
-
-    It knows only sector counts: it places nodes at random within their sectors, and gives them
-    random velocities. Equal counts get the same network and the same chance, so that a search
-    compares settings and not luck.
-    """
-
-    def __init__(self, seed: int = 0) -> None:
-        self.seed = seed
-        self.simulations = 0
-        self._sectors: dict[tuple[float, ...], tuple[int, ...]] = {}
-
-    def observe(self, sectors: NDArray[np.intp]) -> dict[str, float]:
-        """The situation of these sector counts, which from now on stand for it here."""
-        figures = tuple(ring_figures(sectors).tolist())
-        self._sectors[figures] = tuple(sectors.tolist())
-        return dict(zip(RINGS, figures, strict=True))
-
-    def __call__(
-        self, situation: Mapping[str, float], setting: Mapping[str, Any]
-    ) -> dict[str, float]:
-        figures = tuple(situation[ring] for ring in RINGS)
-        sectors = self._sectors.get(figures) or tuple(
-            scatter_rings(np.array(figures), np.random.default_rng(self.seed)).tolist()
-        )
-        self.simulations += 1
-        network, seed = _imitation(self.seed, sectors)
-        outcome = simulate(network, complete(setting), seed)
-        delivery = outcome.delivery_ratio if network.nodes > 1 else 1.0  # nobody is missed
-        return {"pdr": delivery, "ioh": outcome.inverse_overhead}
-
-
-@lru_cache(maxsize=16)
-def _imitation(seed: int, sectors: tuple[int, ...]) -> tuple[Network, int]:
-    chance = np.random.default_rng([seed, 2, *sectors])
-    places = np.vstack(([0, 0], place_in_sectors(np.array(sectors), chance)))
-    headings = chance.uniform(0, 2 * np.pi, len(places))
-    speeds = chance.uniform(*SPEEDS, (len(places), 1))
-    velocities = speeds * np.column_stack((np.cos(headings), np.sin(headings)))
-    return _step(places, velocities, chance).network(), int(chance.integers(2**63))

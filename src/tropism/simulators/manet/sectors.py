@@ -36,17 +36,32 @@ def ring_figures(counts: NDArray[np.intp]) -> NDArray[np.float64]:
     return np.asarray(np.sqrt(np.cumsum(np.add.reduceat(counts, _FIRST))))
 
 
-def scatter_rings(figures: NDArray[np.float64], chance: np.random.Generator) -> NDArray[np.intp]:
-    """Sector counts that have these ring figures, as nearly as whole nodes allow."""
+def ring_members(figures: ArrayLike) -> NDArray[np.intp]:
+    """The ring of each neighbour, inside out, as near these figures as whole nodes allow.
+
+    >>> ring_members([1, 1, 1, 1, 1.7, 2]).tolist()
+    [0, 4, 4, 5]
+    """
     cumulative = np.maximum.accumulate(np.rint(np.square(figures))).astype(np.intp)
-    rings = np.repeat(np.arange(len(_CUTS)), np.diff(cumulative, prepend=0))
-    return np.bincount(_FIRST[rings] + chance.integers(_CUTS[rings]), minlength=len(_RING_OF))
+    return np.repeat(np.arange(len(_CUTS)), np.diff(cumulative, prepend=0))
+
+
+def place_in_rings(
+    rings: NDArray[np.intp], areas: NDArray[np.float64], turns: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Offsets (x, y), each outside that share of its ring's area, and so many turns from east."""
+    inner, outer = _EDGES[rings] ** 2, _EDGES[rings + 1] ** 2
+    return polar(np.sqrt(inner + areas * (outer - inner)), turns)
 
 
 def place_in_sectors(counts: NDArray[np.intp], chance: np.random.Generator) -> NDArray[np.float64]:
     """Offsets (x, y) that have these sector counts, each uniform over its sector's area."""
     sectors = np.repeat(np.arange(len(counts)), counts)
-    rings = _RING_OF[sectors]
-    radii = np.sqrt(chance.uniform(_EDGES[rings] ** 2, _EDGES[rings + 1] ** 2))
-    angles = 2 * np.pi * (sectors - _FIRST[rings] + chance.random(len(sectors))) / _CUTS[rings]
-    return np.column_stack((radii * np.cos(angles), radii * np.sin(angles)))
+    rings, (areas, within) = _RING_OF[sectors], chance.random((2, len(sectors)))
+    return place_in_rings(rings, areas, (sectors - _FIRST[rings] + within) / _CUTS[rings])
+
+
+def polar(lengths: NDArray[np.float64], turns: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Vectors (x, y) of these lengths, so many turns anticlockwise from the east."""
+    angles = 2 * np.pi * turns
+    return np.column_stack((lengths * np.cos(angles), lengths * np.sin(angles)))
