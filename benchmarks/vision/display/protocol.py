@@ -1,11 +1,15 @@
 """The peers, the simulated panel and the measures that the benchmarks and tests share."""
 
+import io
 import subprocess
 
 import cv2
 import numpy as np
+from numpy.linalg import inv
+from PIL import Image, ImageCms
 
-from tropism.vision.display.colorimetry import srgb_to_lab, to_lab
+from tropism.vision.display.colorimetry import delta_e, srgb_to_lab, to_lab
+from tropism.vision.display.icc import BRADFORD, D50
 
 LOW, HIGH = 8, 90
 PRIMARIES = 250 * np.array([[0.577, 0.186, 0.188], [0.297, 0.627, 0.075], [0.027, 0.071, 0.991]])
@@ -47,22 +51,53 @@ def write_ti3(path, rgb, xyz):
     return path
 
 
-def colprof(ti3, algorithm):
+def colprof(ti3, algorithm, *options):
     """Have ArgyllCMS make a profile; its path."""
-    command = ["colprof", "-qm", f"-a{algorithm}", "-O", ti3.with_suffix(".icc")]
+    command = ["colprof", "-qm", f"-a{algorithm}", *options, "-O", ti3.with_suffix(".icc")]
     subprocess.run([*command, ti3.with_suffix("")], check=True, capture_output=True)
     return ti3.with_suffix(".icc")
 
 
 def argyll(train, rgb, algorithm, folder):
     """XYZ that ArgyllCMS predicts, rescaled in luminance to the training patches."""
-    profile = colprof(write_ti3(folder / "train.ti3", train.rgb, train.xyz), algorithm)
+    # -bn spares the slow inverse table, which is not read here.
+    profile = colprof(write_ti3(folder / "train.ti3", train.rgb, train.xyz), algorithm, "-bn")
     asked = "".join(f"{r} {g} {b}\n" for r, g, b in np.vstack([train.rgb, rgb]))
     command = ["icclu", "-v0", "-ia", "-px", profile]
     answer = subprocess.run(command, input=asked, text=True, check=True, capture_output=True)
     xyz = np.array([line.split()[:3] for line in answer.stdout.splitlines()], dtype=float)
-    known = xyz[: len(train), 1]
-    return xyz[len(train) :] * (known @ train.xyz[:, 1]) / (known @ known)
+    white = train.reading(1)
+    xyz, measured = xyz * white[1] / xyz[: len(train), 1].max(), to_lab(train.xyz, white)
+    scale = min(
+        np.linspace(0.95, 1.05, 401),
+        key=lambda each: delta_e(to_lab(each * xyz[: len(train)], white), measured).mean(),
+    )
+    return xyz[len(train) :] * scale
+
+
+def littlecms(profile, rgb):
+    """CIELAB that LittleCMS reads from a profile's bytes, at 8 bits, relative colorimetric."""
+    image = Image.fromarray(np.rint(rgb * 255).astype(np.uint8)[None])
+    source, lab = ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.createProfile("LAB")
+    transform = ImageCms.buildTransform(source, lab, "RGB", "LAB", renderingIntent=1)
+    light, a, b = (np.array(band)[0] for band in transform.apply(image).split())
+    return np.column_stack([light / 2.55, a - 128.0, b - 128.0])
+
+
+def adapted_lab(xyz, white):
+    """CIELAB of measurements once Bradford's transform has taken their white to D50."""
+    return to_lab(xyz @ BRADFORD.T / (BRADFORD @ white) * (BRADFORD @ D50) @ inv(BRADFORD).T, D50)
+
+
+def write_video(path, frames, rate=25):
+    """Frames as a lossless video, written by OpenCV."""
+    writer = None
+    for frame in frames:
+        size = frame.shape[1::-1]
+        writer = writer or cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"FFV1"), rate, size)
+        writer.write(np.ascontiguousarray(frame[..., ::-1]))
+    writer.release()
+    return path
 
 
 def opencv_route(method):

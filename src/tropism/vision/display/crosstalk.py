@@ -9,10 +9,10 @@ from tropism.vision.display.colorimetry import Floats
 NODES = 33
 """The process is kept as a table with this many nodes along each level, from 0 to 100."""
 
-LENGTHS = (50.0, 100.0)
+LENGTHS = (70.0, 140.0)
 """The length scales to choose from, in levels."""
 
-OCTAVES = ((1.0, 1.0), (0.4, 0.1), (0.16, 0.01))
+OCTAVES = ((1.0, 1.0), (0.4, 0.03), (0.16, 0.001))
 """The kernel sums Gaussians of these relative lengths and weights: broad drift, finer detail."""
 
 NOISES = np.logspace(-5, 3, 17)

@@ -20,15 +20,19 @@ from tropism.vision.display.pixels import count_greys, paint_global, paint_local
 
 
 class Method(NamedTuple):
-    """Tiles along each side, samples along a tile's side, and the histogram's clip limit."""
+    """Tiles along each side, samples along a tile's side, and the contrast limits of `equalise`."""
 
     tiles: int
     samples: int
-    steepest: float
+    clip: float
+    stretch: float
     paint: Callable[..., None]
 
 
-METHODS = {"global": Method(1, 96, 16.0, paint_global), "local": Method(8, 24, 2.5, paint_local)}
+METHODS = {
+    "global": Method(1, 96, 5.0, 2.5, paint_global),
+    "local": Method(8, 24, 2.5, 1.0, paint_local),
+}
 
 SMALLEST_TILE = 16
 FASTEST = 0.9
@@ -104,7 +108,7 @@ class Enhancer:
         rows, out = frame.reshape(height, -1), np.empty_like(frame)
         down, across = (min(max(n // SMALLEST_TILE, 1), method.tiles) for n in (height, width))
         counts = count_greys(rows, down, across, method.samples * method.tiles // max(down, across))
-        wanted = equalise(counts, method.steepest, self._top)
+        wanted = equalise(counts, method.clip, method.stretch, self._top)
         if frame.shape == self._shape:
             follow(wanted.ravel(), self._aims.ravel(), self._curves.ravel(), FASTEST / self._shade)
         else:

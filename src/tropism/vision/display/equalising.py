@@ -12,10 +12,11 @@ EASING = 0.2
 
 
 @kernel
-def equalise(counts: NDArray[np.int32], steepest: float, top: float) -> Curves:
+def equalise(counts: NDArray[np.int32], clip: float, stretch: float, top: float) -> Curves:
     """Curves from 0 to `top` for histograms (down, across, 256).
 
-    A bin is cut at `steepest` times the mean, and what is cut is spread over all (CLAHE).
+    A bin is cut at `clip` times the mean. What is kept is stretched to fill the range, by at most
+    `stretch`, and any range still free is spread over all bins. With a stretch of 1 this is CLAHE.
     """
     curves = np.empty(counts.shape, np.float32)
     for i in range(counts.shape[0]):
@@ -23,14 +24,15 @@ def equalise(counts: NDArray[np.int32], steepest: float, top: float) -> Curves:
             total = 0
             for grey in range(256):
                 total += counts[i, j, grey]
-            limit, kept = int(steepest * total / 256), 0
+            limit, kept = int(clip * total / 256), 0
             for grey in range(256):
                 held = min(counts[i, j, grey], limit)
                 curves[i, j, grey] = kept + held / 2
                 kept += held
-            spread, scale = (total - kept) / 256, top / total
+            gain = top * min(stretch / total, 1 / kept)
+            spread = (top - gain * kept) / 256
             for grey in range(256):
-                curves[i, j, grey] = (curves[i, j, grey] + spread * (grey + 0.5)) * scale
+                curves[i, j, grey] = curves[i, j, grey] * gain + spread * (grey + 0.5)
     return curves
 
 

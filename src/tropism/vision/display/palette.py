@@ -82,7 +82,7 @@ def _grey_between(model: DisplayModel, darkest: float, lightest: float) -> int |
 
 def _tints() -> tuple[NDArray[np.bool_], Floats]:
     """Which tints an sRGB pixel can have, and their a* and b*."""
-    differences = np.arange(-255, 256)
+    differences = np.arange(-255, 256, dtype=np.int16)
     steps = np.array([tint_step(each) for each in differences])
     middles = np.bincount(steps, differences) / np.bincount(steps)
     redness, blueness = (axis.ravel() for axis in np.meshgrid(middles, middles, indexing="ij"))

@@ -14,8 +14,8 @@ Triple = tuple[float, float, float]
 HALVINGS = 10
 """Steps of the search for the most chroma that the display can give."""
 
-ROUNDS = 4
-"""The correction depends on the answer, so the inverse goes round this many times."""
+ROUNDS, SETTLED = 5, 0.05
+"""The correction depends on the answer, so the inverse goes round until it moves less than this."""
 
 _cube = kernel(inline="always")(colorimetry.cube)
 
@@ -138,7 +138,7 @@ def _invert(table: Floats, mixing: Floats, lab: Floats) -> Floats:
                     116 * share ** (1 / 3) - 16 if bent else 116 / colorimetry.TOE * share
                 )
             last, off = off, _correction(table, levels[n, 0], levels[n, 1], levels[n, 2])
-            if abs(off[0] - last[0]) + abs(off[1] - last[1]) + abs(off[2] - last[2]) < 0.2:
+            if abs(off[0] - last[0]) + abs(off[1] - last[1]) + abs(off[2] - last[2]) < SETTLED:
                 break
     return levels
 

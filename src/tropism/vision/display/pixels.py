@@ -1,6 +1,7 @@
 """The passes over a frame. A frame is (H, 3W) bytes; a pixel has a grey value and a tint.
 
-Arithmetic is cast to 32 bits at each step, as Numba would widen it and halve the vector lanes.
+A row goes through several short loops, as each then vectorises at its own narrow type. The casts
+keep Numba from widening to 64 bits.
 """
 
 from typing import Any
@@ -8,12 +9,13 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
-from numpy import float32, int32, uint32, uint64
+from numpy import float32, int16, int32, uint8, uint16, uint32, uint64
 from numpy.typing import NDArray
 
 from tropism.core.compiled import kernel
 
 Bytes = NDArray[np.uint8]
+Words = NDArray[np.uint32]
 
 TINT_SIDE = 99
 """Tints lie on a square of redness by blueness, with this many steps a side."""
@@ -34,10 +36,10 @@ def _store_word(_: Any, row: Any, at: Any, word: Any) -> Any:
 
 
 def tint_step(difference: Any) -> Any:
-    """A difference of codes as a step of 2 codes near grey, then of 4, then of 8."""
-    near = min(max(int32(difference), int32(-24)), int32(24))
-    middling = min(max(int32(difference), int32(-88)), int32(88))
-    return int32(int32(near + near + middling + difference + 396) >> 3)
+    """An int16 difference of codes in steps of 2 codes near grey, then of 4, then of 8."""
+    near = int16(min(max(difference, int16(-24)), int16(24)))
+    middling = int16(min(max(difference, int16(-88)), int16(88)))
+    return uint16(uint16(near + near + middling + difference + 396) >> uint16(3))
 
 
 _tint_step = kernel(inline="always")(tint_step)
@@ -51,14 +53,20 @@ def _grey(red: Any, green: Any, blue: Any) -> Any:
     return int32(np.sqrt(light) + float32(0.5))
 
 
-@kernel(fastmath=True)
-def _describe(row: Bytes, shades: int, keys: NDArray[np.uint32]) -> None:
-    """For each pixel, its tint's place in the palette above 8 bits of grey."""
+@kernel(fastmath={"contract"})
+def _describe(
+    row: Bytes, shades: int, planes: Bytes, tints: NDArray[np.uint16], keys: Words
+) -> None:
+    """For each pixel a key: where its tint's shades begin in the palette, above 8 bits of grey."""
+    red, green, blue = planes[0], planes[1], planes[2]
     for x in range(len(keys)):
-        red, green, blue = int32(row[3 * x]), int32(row[3 * x + 1]), int32(row[3 * x + 2])
-        redness = _tint_step(int32(red - green))
-        blueness = _tint_step(int32(blue - int32((red + green) >> 1)))
-        keys[x] = int32(redness * TINT_SIDE + blueness) * (shades << 8) + _grey(red, green, blue)
+        red[x], green[x], blue[x] = row[3 * x], row[3 * x + 1], row[3 * x + 2]
+    for x in range(len(keys)):
+        yellow = uint8((red[x] + green[x] + 1) >> 1)
+        redness = _tint_step(int16(int16(red[x]) - int16(green[x])))
+        tints[x] = redness * TINT_SIDE + _tint_step(int16(int16(blue[x]) - int16(yellow)))
+    for x in range(len(keys)):
+        keys[x] = tints[x] * (shades << 8) + _grey(red[x], green[x], blue[x])
 
 
 @kernel(fastmath=True)
@@ -80,35 +88,34 @@ def count_greys(frame: Bytes, tiles_down: int, tiles_across: int, side: int) -> 
     return counts
 
 
-@kernel(inline="always")
-def _store_last(row: Bytes, colour: Any) -> None:
-    """A word would run into the next row, which another thread may have written."""
+@kernel
+def _paint_row(palette: Words, keys: Words, curve: Words, row: Bytes) -> None:
+    for x in range(len(keys) - 1):
+        key = keys[x]
+        _store_word(row, 3 * x, palette[uint64(key >> 8) + curve[uint64(key & 255)]])
+    # A word here would run into the next row, which another thread may have written.
+    colour = palette[uint64(keys[-1] >> 8) + curve[uint64(keys[-1] & 255)]]
     row[-3], row[-2], row[-1] = colour & 255, (colour >> 8) & 255, colour >> 16
 
 
 @kernel
+def _scratch(width: int) -> tuple[Bytes, NDArray[np.uint16], Words]:
+    return np.empty((3, width), np.uint8), np.empty(width, np.uint16), np.empty(width, np.uint32)
+
+
+@kernel
 def paint_global(
-    frame: Bytes,
-    curves: NDArray[np.float32],
-    colours: NDArray[np.uint32],
-    out: Bytes,
-    first: int,
-    last: int,
+    frame: Bytes, curves: NDArray[np.float32], colours: Words, out: Bytes, first: int, last: int
 ) -> None:
     """Redraw rows `first` to `last` by one curve (1, 1, 256), from grey to shade."""
     width, palette = frame.shape[1] // 3, colours.reshape(-1)
-    keys, curve = np.empty(width, np.uint32), np.empty(256, np.uint32)
+    planes, tints, keys = _scratch(width)
+    curve = np.empty(256, np.uint32)
     for grey in range(256):
         curve[grey] = int(curves[0, 0, grey] + 0.5)
     for y in range(first, last):
-        _describe(frame[y], colours.shape[1], keys)
-        for x in range(width):
-            key = keys[x]
-            keys[x] = palette[uint32((key >> 8) + curve[uint32(key & 255)])]
-        row = out[y]
-        for x in range(width - 1):
-            _store_word(row, 3 * x, keys[x])
-        _store_last(row, keys[width - 1])
+        _describe(frame[y], colours.shape[1], planes, tints, keys)
+        _paint_row(palette, keys, curve, out[y])
 
 
 @kernel(inline="always")
@@ -118,42 +125,36 @@ def _between(at: int, size: int, tiles: int) -> tuple[int, float]:
     return int(place), place - int(place)
 
 
-@kernel(fastmath=True)
+@kernel
 def paint_local(
-    frame: Bytes,
-    curves: NDArray[np.float32],
-    colours: NDArray[np.uint32],
-    out: Bytes,
-    first: int,
-    last: int,
+    frame: Bytes, curves: NDArray[np.float32], colours: Words, out: Bytes, first: int, last: int
 ) -> None:
     """Redraw rows by blending the curves (down, across, 256) of the four nearest tiles."""
     height, width, palette = frame.shape[0], frame.shape[1] // 3, colours.reshape(-1)
     down, across = curves.shape[0], curves.shape[1]
-    keys = np.empty(width, np.uint32)
-    starts, parts = np.empty(width, np.uint32), np.empty(width, np.uint32)
+    planes, tints, keys = _scratch(width)
+    starts, parts = np.empty(width, np.uint32), np.empty(width, np.float32)
     for x in range(width):
-        tile, part = _between(x, width, across)
-        starts[x], parts[x] = tile * 256, int(part * 4096)
-    # One row's curves in 1/256 of a shade, and a spare tile that never has weight.
-    blended = np.zeros((across + 1) * 256, np.uint32)
+        tile, parts[x] = _between(x, width, across)
+        starts[x] = tile * 256
+    lefts, rights = np.empty(width, np.float32), np.empty(width, np.float32)
+    blended = np.zeros((across + 1) * 256, np.float32)  # the spare tile never has weight
+    same = np.empty(256, np.uint32)
+    for shade in range(256):
+        same[shade] = shade
     for y in range(first, last):
         tile, part = _between(y, height, down)
         above, below = curves[tile].reshape(-1), curves[min(tile + 1, down - 1)].reshape(-1)
         for i in range(across * 256):
-            blended[i] = int32((above[i] + (below[i] - above[i]) * float32(part)) * float32(256))
-        _describe(frame[y], colours.shape[1], keys)
-        row, colour = out[y], uint32(0)
+            blended[i] = above[i] + (below[i] - above[i]) * float32(part)
+        _describe(frame[y], colours.shape[1], planes, tints, keys)
         for x in range(width):
-            key = keys[x]
-            at = uint64(starts[x] + (key & 255))
-            left, right = blended[at], blended[at + uint64(256)]
-            shade = uint32((left << 12) + (right - left) * parts[x] + (1 << 19)) >> 20
-            colour = palette[uint32((key >> 8) + shade)]
-            keys[x] = colour
-        for x in range(width - 1):
-            _store_word(row, 3 * x, keys[x])
-        _store_last(row, colour)
+            at = uint64(starts[x] + (keys[x] & 255))
+            lefts[x], rights[x] = blended[at], blended[at + uint64(256)]
+        for x in range(width):
+            blend = int32(lefts[x] + (rights[x] - lefts[x]) * parts[x] + float32(0.5))
+            keys[x] = (keys[x] & ~255) | blend
+        _paint_row(palette, keys, same, out[y])
 
 
 @kernel

@@ -14,13 +14,13 @@ from tropism.vision.display.colorimetry import (
     to_lab,
 )
 
-SPANS = 20
+SPANS = 32
 """Pieces of each cubic spline."""
 
 STIFFNESS = 1.0
 """The cost of a curve's bending away from a plain gamma, which decides where patches are few."""
 
-OUTLYING = 1.0
+OUTLYING = 0.5
 """ΔE beyond which a patch pulls less and less."""
 
 MOST_STEPS = 40
@@ -78,10 +78,13 @@ def _usual_rises() -> Floats:
 
 
 def first_guess(drive: Floats, xyz: Floats) -> Tones:
-    """A display of the usual gamma, by linear least squares that favours the dark patches."""
-    weights = 1 / (xyz.sum(axis=1, keepdims=True) + 0.05 * np.median(xyz) + 1e-3 * xyz.max())
+    """A display of the usual gamma, by reweighted linear least squares on relative errors."""
     design = np.column_stack([np.ones(len(drive)), drive**_USUAL_GAMMA])
-    solved = np.linalg.lstsq(design * weights, xyz * weights)[0]
+    relative = weights = 1 / (design[:, 1:].mean(axis=1, keepdims=True) + 0.02)
+    for _ in range(4):
+        solved = np.linalg.lstsq(design * weights, xyz * weights)[0]
+        misses = np.linalg.norm((design @ solved - xyz) * relative, axis=1, keepdims=True)
+        weights = relative / np.hypot(1, misses / (3 * np.median(misses) + 1e-12))
     return Tones(np.concatenate([solved[0], solved[1:].T.ravel(), np.tile(_usual_rises(), 3)]))
 
 

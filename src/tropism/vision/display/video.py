@@ -25,11 +25,9 @@ LIVE = "-"
 CAMERA = re.compile(r"camera(?::(\d{1,3}))?")
 MAX_FRAME_PIXELS = 8192 * 4608
 
-_READING = {
-    # Playlists and the like are left out: they would have the decoder open other files and hosts.
-    "format_whitelist": "avi,mov,matroska,mpeg,mpegts,flv,asf,ogg,nut,gif,apng,yuv4mpegpipe,mxf",
-    "max_pixels": str(MAX_FRAME_PIXELS),
-}
+_CONTAINERS = "avi,mov,matroska,mpeg,mpegts,flv,asf,ogg,nut,gif,apng,yuv4mpegpipe,mxf"
+"""Playlists and the like are left out: they would have the decoder open other files and hosts."""
+
 _H264 = {"crf": "16", "preset": "veryfast"}
 _SMPTE_170M = 6
 """The colour matrix that RGB is converted by; untagged, players would guess another for HD."""
@@ -79,7 +77,7 @@ def open_footage(source: PathLike) -> Iterator[Footage]:
         return
     with reading(source) as file:
         try:
-            container = av.open(file, "r", options=_READING, metadata_errors="replace")
+            container = av.open(file, "r", container_options={"format_whitelist": _CONTAINERS})
         except (av.FFmpegError, OSError) as error:
             raise InputError(f"{source}: is not a video that can be read") from error
         with container:
@@ -146,12 +144,14 @@ def recording(out: PathLike, footage: Footage) -> Iterator[Callable[[Any], None]
     """A function that writes shots and sound packets. A file appears whole or not at all."""
     live = str(out) == LIVE
     with ExitStack() as stack:
-        file = sys.stdout.buffer if live else stack.enter_context(replacing(out)).open("wb")
+        file = sys.stdout.buffer
         if not live:
-            stack.enter_context(file)
+            file = stack.enter_context(stack.enter_context(replacing(out)).open("wb"))
         encoding = ENCODINGS[LIVE if live else suffix(out)]
         try:
-            with av.open(file, "w", encoding.container, options={"flush_packets": "1"}) as output:
+            with av.open(
+                file, "w", encoding.container, container_options={"flush_packets": "1"}
+            ) as output:
                 recorder = _Recorder(output, encoding, footage, str(out))
                 yield recorder.write
                 recorder.finish()
@@ -167,7 +167,7 @@ class _Recorder:
     def __init__(self, output: Any, encoding: Encoding, footage: Footage, name: str) -> None:
         self._output, self._footage = output, footage
         self._video = output.add_stream(encoding.codec, footage.rate, encoding.options)
-        self._video.pix_fmt = encoding.pixels
+        self._video.codec_context.pix_fmt = encoding.pixels
         # AVI counts in frames; the others keep each frame's own time.
         self._tick = 1 / footage.rate if encoding.container == "avi" else Fraction(1, 1000)
         self._video.codec_context.time_base = self._tick
@@ -192,19 +192,19 @@ class _Recorder:
             self._early.clear()
 
     def _write_shot(self, shot: Shot) -> None:
-        video, (height, width, _) = self._video, shot.frame.shape
+        video, (height, width, _) = self._video.codec_context, shot.frame.shape
         ticks = round(shot.ticks * self._footage.tick / self._tick)
         if self._last is None:
             video.height, video.width = height, width
             if video.pix_fmt == "yuv420p":
-                video.codec_context.colorspace = _SMPTE_170M
+                video.colorspace = _SMPTE_170M
                 video.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"
         elif (height, width) != (video.height, video.width):
             raise InputError("the video changes its frame size on the way; split it there")
         self._last = ticks if self._last is None else max(ticks, self._last + 1)
         frame = av.VideoFrame.from_ndarray(shot.frame, format="rgb24")
         frame.pts, frame.time_base = self._last, self._tick
-        self._output.mux(video.encode(frame))
+        self._output.mux(self._video.encode(frame))
 
     def finish(self) -> None:
         self._output.mux(self._video.encode(None))
