@@ -14,7 +14,7 @@ with needs_extra("design"):
 
 MOST_DRAWN = 24
 """In one level."""
-PER_ROW, ROW_PIXELS, LABEL_LETTERS = 6, 70, 22
+PER_ROW, ROW_PIXELS, LABEL_LETTERS = 5, 70, 28
 PLAIN, FAULTY, NEW = "#6b6b6b", COLOURS[1], COLOURS[2]
 
 Marks = set[tuple[str, ...]]
@@ -83,18 +83,17 @@ def _graph(level: Level, marked: list[tuple[str, ...]]) -> Any:
 
 
 def _rows(graph: Any) -> Iterator[list[str]]:
-    """Clients above their servers; a circle shares a row."""
-    circles = networkx.condensation(graph)
-    for generation in networkx.topological_generations(circles):
-        names = [name for each in generation for name in sorted(circles.nodes[each]["members"])]
+    """Clients above their servers, but for the arrow that closes a circle."""
+    finished = {name: turn for turn, name in enumerate(networkx.dfs_postorder_nodes(graph))}
+    downward = networkx.subgraph_view(graph, filter_edge=lambda a, b: finished[a] > finished[b])
+    for names in map(sorted, networkx.topological_generations(downward)):
         yield from (names[start : start + PER_ROW] for start in range(0, len(names), PER_ROW))
 
 
 def _arrow(start: tuple[float, float], end: tuple[float, float], colour: str) -> dict[str, Any]:
-    """From edge to edge of the labels; within a row, under them."""
-    rise = 0.18 if end[1] >= start[1] else -0.18
-    arrival = end[1] + 0.25 if end[1] == start[1] else end[1] - rise
-    line = {"x": end[0], "y": arrival, "ax": start[0], "ay": start[1] + rise, "text": ""}
+    """From edge to edge of the labels."""
+    rise = 0.18 if end[1] > start[1] else -0.18
+    line = {"x": end[0], "y": end[1] - rise, "ax": start[0], "ay": start[1] + rise, "text": ""}
     width = 1.2 if colour == PLAIN else 2.2
     return line | {
         "axref": "x",
@@ -125,4 +124,6 @@ def _between(model: Model, spots: Spots) -> Iterator[tuple[tuple[float, float], 
 
 def _short(name: str) -> str:
     """The end of a long name, which is where qualified names differ."""
+    if len(name) > LABEL_LETTERS:
+        name = name.rpartition("/")[2] or name
     return name if len(name) <= LABEL_LETTERS else "…" + name[1 - LABEL_LETTERS :]

@@ -45,11 +45,11 @@ def plan(
         repository = Catalogue(relations, model.repository.values(), most_substitutes)
         return Repairs(formula, repository, model, changed, found, revise)
 
-    whole, steps = repairs(formula), None
+    whole = repairs(formula)
     try:
-        steps = _search(whole, changed)
+        steps, shortest = _search(whole, changed), formula.exact
     except OutOfTimeError:
-        steps = _finish(whole, changed)
+        steps, shortest = _finish(whole, changed), False
         if steps is None and not formula.refused:
             steps = _finish(repairs(Formula(0), FEW_SUBSTITUTES), changed)
     if formula.refused:
@@ -57,7 +57,7 @@ def plan(
         return {"plan": None, "shortest": True, "findings": reported(blocking)}
     if steps is None:
         return {"plan": None, "shortest": False, "findings": []}
-    return {"plan": steps, "shortest": formula.exact}
+    return {"plan": steps, "shortest": shortest}
 
 
 def _finish(repairs: Repairs, changed: Model) -> list[Operation] | None:

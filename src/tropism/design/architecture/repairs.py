@@ -7,6 +7,7 @@ the checker finds that a draft breaks a rule there, so the formula stays near th
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
+from itertools import zip_longest
 
 from tropism.design.architecture.edits import Edits, Link, Node
 from tropism.design.architecture.formula import FALSE, FIRST_MEMBERS, Formula
@@ -184,11 +185,14 @@ class Repairs:
         edits, formula, wanted = self.edits[where], self.formula, node.component.requires[port]
         kept = FALSE
         if inherited := edits.inherited(node, port):
+            # Every server as it is comes before any that is replaced.
+            servers = dict.fromkeys(server for _, server in inherited)
+            turns = zip_longest(*(self._heirs(where, name) for name, _ in servers))
             kept = formula.some(
-                edits.link(Link(node, port, server, provided))
-                for _, (name, provided) in inherited
-                for server in self._heirs(where, name)
-                if provided in server.component.provides
+                edits.link(Link(node, port, heir, provided))
+                for heirs in turns
+                for heir, (_, provided) in zip(heirs, servers, strict=True)
+                if heir and provided in heir.component.provides
             )
         made = formula.some(
             edits.connect(Link(node, port, server, provided))
