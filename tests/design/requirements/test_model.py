@@ -79,13 +79,16 @@ def test_tasks_that_wait_for_each_other_never_start(findings):
     ]
 
 
-SIDES = st.sampled_from(["x", "y", "x", "y", "3", "11", "17", "-2", "x + y", "x % 7", "2 * y"])
+SIDES = st.sampled_from(
+    ["x", "y", "x", "y", "3", "11", "17", "-2", "x + y", "x % 7", "2 * y", "x // 3 - y", "-x * y"]
+)
 TESTS = st.builds("{} {} {}".format, SIDES, st.sampled_from(["<", "<=", "==", "!=", ">"]), SIDES)
 CONDITIONS = TESTS | st.builds("{} {} {}".format, TESTS, st.sampled_from(["and", "or not"]), TESTS)
 
 
 @given(CONDITIONS, CONDITIONS)
-def test_contradictions_agree_with_trying_every_value(one, other):
+def test_contradictions_agree_with_trying_every_value(monkeypatch, one, other):
+    monkeypatch.setattr("tropism.design.requirements.boxes.SMALL", 50)
     both = parse(f"({one}) and ({other})").evaluate
     possible = any(both({"x": x, "y": y}) for x, y in product(range(-5, 25), range(22)))
     found = two_rules(one, other, x=(-5, 24), y=(0, 21))
@@ -100,8 +103,15 @@ def test_huge_ranges_are_decided_by_their_constants():
     assert found["witness"] == {"x": 70001, "y": 70002, "z": 70003}
 
 
+def test_arithmetic_on_wide_ranges_is_decided():
+    wide = dict.fromkeys("xy", (0, 100_000))
+    assert not two_rules("x + y < 500", "x + y >= 500", **wide)
+    (found,) = two_rules("x + y == 77777", "x - y == 11111", **wide)
+    assert found["witness"] == {"x": 44444, "y": 33333}
+
+
 def test_a_search_that_runs_out_of_time_says_so():
-    found = two_rules("x + y < 500", "x + y > 700", 0.1, x=(0, 10**6), y=(0, 10**6))
+    found = two_rules("(x + y) % 2 == 0", "(x - y) % 2 == 1", 0.3, x=(0, 10**6), y=(0, 10**6))
     assert [each["rule"] for each in found] == ["undecided"]
 
 

@@ -109,6 +109,11 @@ def test_a_large_set_gives_its_copies_then_its_planted_conflict():
     assert found == [("3", "copy", "duplicate"), ("7", "other", "conflict")]
 
 
+def test_texts_that_share_only_common_words_still_pair():
+    texts = {str(n): f"The till shall log event {n}." for n in range(1500)}
+    assert len(pairs.rank_pairs(texts, 5)) == 5
+
+
 PIECES = st.sampled_from(
     ["shall ", "not ", "when ", "1,5", "2 ", "ms ", "İ", "ſix ", ",", "May", "-"]
 )

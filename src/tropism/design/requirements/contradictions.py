@@ -10,6 +10,7 @@ from tropism.core.errors import InputError, unknown
 from tropism.core.expressions import TRUTHS, parse
 from tropism.design import machines
 from tropism.design.machines.rules import Blame
+from tropism.design.requirements.boxes import boxes
 from tropism.design.requirements.enterprise import Enterprise, Rule
 from tropism.design.requirements.records import Finding
 
@@ -61,11 +62,8 @@ def contradictions(model: Enterprise, seconds: float = SECONDS) -> Iterator[Find
         values, exact = _telling_values(model, clash)
         holds, witness = _search(model, clash, values, seconds / 3)
         if not holds and exact != set(values):
-            start, narrowed = (
-                time.monotonic(),
-                {n: values[n] if n in exact else None for n in values},
-            )
-            holds, witness = _search(model, clash, narrowed, max(min(left, seconds / 3), 0.01))
+            start, settled = time.monotonic(), {name: values[name] for name in sorted(exact)}
+            holds, witness = _search_widely(model, clash, settled, min(left, seconds / 3))
             left -= time.monotonic() - start
         if holds is None:
             yield {"rule": "undecided", "subjects": [first, second], "details": disputed}
@@ -81,6 +79,23 @@ def contradictions(model: Enterprise, seconds: float = SECONDS) -> Iterator[Find
             yield Finding(
                 rule="contradiction", subjects=subjects, details=disputed, witness=witness
             )
+
+
+def _search_widely(
+    model: Enterprise, clash: str, settled: Mapping[str, Sequence[int]], seconds: float
+) -> tuple[bool | None, dict[str, int]]:
+    """`_search` over the whole ranges of the variables that are not `settled`."""
+    formula, end = parse(clash, None, machines.GRAMMAR), time.monotonic() + seconds
+    whole = {name: _bounds(model, name) for name in sorted(formula.names)}
+    for box in boxes(formula.tree, whole, formula.names - set(settled)):
+        if (left := end - time.monotonic()) <= 0:
+            return None, {}
+        if box:
+            values = {n: settled.get(n, range(low, high + 1)) for n, (low, high) in box.items()}
+            holds, witness = _search(model, clash, values, left)
+            if holds is not False:
+                return holds, witness
+    return False, {}
 
 
 def _clash(one: Rule, other: Rule, disputed: Sequence[str]) -> str:
@@ -155,10 +170,15 @@ def _network(
 ) -> "machines.Network":
     """A machine that picks one of `values` for each variable, then tests the condition.
 
-    A variable with None for its values is an input, so the checker tries its whole range.
+    A variable with a `range` for its values, or None for all, is an input, which costs no states.
     """
     declared = {name: model.variables[name].model_dump(exclude_none=True) for name in values}
-    picked = {name: options for name, options in values.items() if options is not None}
+    picked = {}
+    for name, options in values.items():
+        if isinstance(options, range):
+            declared[name] = {"range": [options[0], options[-1]]}
+        elif options is not None:
+            picked[name] = options
     states = [f"s{at}" for at in range(len(picked) + 1)]
     transitions: list[dict[str, Any]] = [
         {"from": states[at], "to": states[at + 1], "do": {name: value}}

@@ -156,7 +156,10 @@ def _judge(left: Sequence[Term], right: Sequence[Term], additive: bool) -> tuple
     heavy = [[t for t in side if t.key not in _LIGHT and t not in rivals] for side in sides]
     plain = [[term for term in side if _aspect(term) == "term"] for side in heavy]
     marked = [term for side in heavy for term in side if _aspect(term) != "term"]
-    if [term.key for term in marked] == ["all"]:  # "each invoice" says what "invoices" does
+    if [term.key for term in marked] in (
+        ["all"],
+        ["both"],
+    ):  # "each invoice" says what "invoices" does
         marked = []
     aspects = {_aspect(term) for term in marked}
     if not (marked or rivals or any(plain)):

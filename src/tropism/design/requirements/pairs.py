@@ -17,8 +17,8 @@ from tropism.text.words import words
 ALL_PAIRS = 300
 """Up to this many texts, every pair is scored. Beyond it, each text's `CANDIDATES` are."""
 CANDIDATES = 10
-COMMON = 1000
-"""A word or pair of words in more texts than this finds no candidates."""
+BUDGET = 10_000
+"""A text looks up its words, rarest first, until they have led to this many texts."""
 
 FAMILY = 3
 """A text's family is its nearest few neighbours, the other text of the pair apart."""
@@ -133,12 +133,11 @@ def _candidates(split: Sequence[Sequence[str]], count: int) -> tuple[Indices, In
     vectors = _tf_idf(_counts([[*row, *pairwise(row)] for row in split])[0])
     holders = np.bincount(vectors.indices, minlength=vectors.shape[1])
     queries = vectors.copy()
-    # A text made of common words alone keeps its rarest ones.
-    lengths = np.diff(queries.indptr)
-    rarest = np.minimum.reduceat(
-        np.append(holders[queries.indices], len(split)), queries.indptr[:-1]
-    )
-    queries.data[holders[queries.indices] > np.repeat(np.maximum(COMMON, 3 * rarest), lengths)] = 0
+    rows = np.repeat(np.arange(len(split)), np.diff(queries.indptr))
+    costs = holders[queries.indices]
+    order = np.argsort(rows * (len(split) + 1) + costs, kind="stable")
+    spent = np.cumsum(costs[order]) - costs[order]
+    queries.data[order[spent - spent[queries.indptr[rows]] > BUDGET]] = 0
     queries.eliminate_zeros()
     nearest = Neighbours(vectors).nearest(queries, count, skip_own=True).rows
     own = np.nonzero(nearest >= 0)[0]

@@ -58,11 +58,10 @@ def read_reqif(path: PathLike) -> Specification:
 def _roots(path: PathLike) -> list[Any]:
     if suffix(path) in (".reqifz", ".zip"):
         with open_archive(path, MAX_UNPACKED) as archive:
-            roots = [
-                member_xml(archive, name, path)
-                for name in archive.namelist()
-                if name.lower().endswith((".reqif", ".xml")) and not name.startswith("__MACOSX/")
-            ]
+            names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
+            # Beside a .reqif file, an .xml file is an attachment.
+            ending = ".reqif" if ".reqif" in map(suffix, names) else ".xml"
+            roots = [member_xml(archive, name, path) for name in names if suffix(name) == ending]
     else:
         roots = [parse_xml(read_bytes(path, MAX_UNPACKED).lstrip(), path)]
     roots = [root for root in roots if root.tag.rpartition("}")[2] == "REQ-IF"]

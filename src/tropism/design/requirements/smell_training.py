@@ -12,7 +12,9 @@ from tropism.design.requirements.smells import KINDS, Candidate, SmellModel, hed
 from tropism.text.hedges import linear
 from tropism.text.words import Span
 
-SLACK = 0.3
+SLACK = 0.1
+LENIENCY = 0.04
+"""Off the threshold. It costs nothing on familiar documents, and finds more in new ones."""
 
 
 class Labelled(NamedTuple):
@@ -85,7 +87,7 @@ def _smells(example: Labelled, found: Candidate) -> bool:
 
 
 def _cut(chances: np.ndarray, truths: Sequence[bool], examples: Sequence[Labelled]) -> float:
-    """Half the best F1, which is the best threshold for calibrated chances."""
+    """Half the best F1, which is the best threshold for calibrated chances, less `LENIENCY`."""
     hits = np.cumsum(np.array(truths)[np.argsort(-chances)])
     wanted = sum(len(each.smells) for each in examples)
-    return round(float((hits / (np.arange(1, len(hits) + 1) + wanted)).max()), 3)
+    return round(float((hits / (np.arange(1, len(hits) + 1) + wanted)).max()) - LENIENCY, 3)

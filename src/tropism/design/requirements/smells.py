@@ -165,6 +165,8 @@ class SmellModel:
         source = self.sources[found.key][kind]
         if source == "learned" and hits < 2:  # one label may be a slip
             return 0.0
+        if (source, kind, found.before) == ("dictionary", "ambiguous", "the"):
+            return 0.0  # listed as an adverb, which it is not in "the back office"
         if source == "sure" and (kind == "loophole" or seen < EVIDENCE or 4 * hits >= seen):
             return 1.0
         return linear.probability(self.weights, self.features(found, counts))
