@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -27,19 +26,23 @@ def best_time(work, repeats=3, warm_up=True, clock=time.perf_counter):
     return min(times)
 
 
+# A child inherits its parent's peak memory, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(status, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def cold_command(*words, cwd=None):
     """Seconds and peak megabytes of `tropism WORDS` in a new process."""
-    with tempfile.TemporaryFile() as errors:
-        start = time.perf_counter()
-        command = [sys.executable, "-m", "tropism", *map(str, words)]
-        process = subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in (0, 1):
-            errors.seek(0)
-            sys.exit(errors.read().decode())
-    return seconds, usage.ru_maxrss / 1024
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "tropism", *map(str, words)]
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=True)
+    status, seconds, kilobytes = map(float, done.stdout.split())
+    if status not in (0, 1):
+        sys.exit(done.stderr)
+    return seconds, kilobytes / 1024
 
 
 def duration(seconds):

@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks.measure import data
 
 sys.path.insert(0, str(data().parent / "tuning"))
+import score as yardstick
 from problems import JUMPING_GOALS, SLIDING_GOALS, Problem, peaks, queue, sigmoid
 
 
@@ -52,4 +53,5 @@ def kinks(seed):
     return Problem("kinks", seed, response, SLIDING_GOALS)
 
 
+__all__ = ["FAMILIES", "yardstick"]
 FAMILIES = {family.__name__: family for family in (peaks, queue, ridge, kinks)}

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from tropism.cli.conventions import draw_progress, say
+from tropism.cli.outputs import check_outputs
 from tropism.core import progress
 from tropism.core.errors import InputError, TropismError, UnavailableError
 
@@ -62,7 +63,6 @@ def build() -> App:
         help="Keep a running system tuned to its situation and to a goal that can change.",
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
-        result_action="return_value",
     )
     tuner, others = Group("The tuner", sort_key=0), Group("The other systems", sort_key=1)
     for group, commands in ((tuner, TUNER), (others, SYSTEMS)):
@@ -82,7 +82,11 @@ def run(arguments: Sequence[str]) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
-            return build()(list(arguments), exit_on_error=False, print_error=False) or 0
+            command, bound, _ = build().parse_args(
+                list(arguments), exit_on_error=False, print_error=False
+            )
+            check_outputs(bound.arguments)
+            return command(*bound.args, **bound.kwargs) or 0
     except CycloptsError as error:
         say(f"error: {error}")
         return InputError.status

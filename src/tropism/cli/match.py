@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from tropism.cli.conventions import Json, Report, print_facts, print_json, print_table
-from tropism.core.errors import InputError
 
 
 def match(
@@ -20,13 +19,10 @@ def match(
     method
         The descriptor: accurate, fast or rsd-hog.
     """
-    from tropism.core.files import suffix
     from tropism.vision import descriptor
-    from tropism.vision.images import FORMATS, read_image
+    from tropism.vision.images import read_image
 
     first, second = read_image(a, "L"), read_image(b, "L")
-    if report and (suffix(report) in FORMATS or report.resolve() in (a.resolve(), b.resolve())):
-        raise InputError(f"{report}: is the name of a picture; expected an HTML file to write")
     result = descriptor.match(first, second, method)
     if report:
         descriptor.write_match_report(report, result, first, second, (str(a), str(b)))

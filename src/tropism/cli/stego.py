@@ -48,7 +48,7 @@ def features(
     """
     from tropism.vision.steganalysis import extract
 
-    _check_outputs(out)
+    _check_not_a_picture(out)
     result = extract(images, kind, jobs=jobs, scheduler=scheduler)
     if result.paths:
         result.save(out)
@@ -89,7 +89,7 @@ def train(
     """
     from tropism.vision import steganalysis
 
-    _check_outputs(out, report)
+    _check_not_a_picture(out)
     result = steganalysis.train(
         covers,
         method,
@@ -138,7 +138,6 @@ def detect(
     """
     from tropism.vision import steganalysis
 
-    _check_outputs(report)
     detector = steganalysis.Detector.load(model)
     result = steganalysis.detect(images, detector, jobs=jobs, scheduler=scheduler)
     if report:
@@ -152,16 +151,13 @@ def detect(
     return _status(result.errors, result.interrupted) or int(found)
 
 
-def _check_outputs(*paths: Path | None) -> None:
-    """Find a wrong path before the long work. A slip of the shell must not overwrite evidence."""
+def _check_not_a_picture(out: Path) -> None:
+    """`--out *.png` must not overwrite evidence."""
     from tropism.core.files import suffix
     from tropism.vision.images import FORMATS
 
-    for path in filter(None, paths):
-        if suffix(path) in FORMATS:
-            raise InputError(f"{path}: is the name of a picture; expected a file to write to")
-        if path.is_dir() or not path.parent.is_dir():
-            raise InputError(f"{path}: cannot be written; expected a file in an existing folder")
+    if suffix(out) in FORMATS:
+        raise InputError(f"{out}: is the name of a picture; expected a file to write to")
 
 
 def _status(errors: "Iterable[Problem]", interrupted: bool = False) -> int:

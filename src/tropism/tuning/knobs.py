@@ -16,10 +16,10 @@ _TRUTHS: dict[Any, tuple[str, ...]] = {True: ("yes", "on", "1"), False: ("no", "
 
 def number(value: Any, what: str) -> float:
     """`value` as a finite float, or an error about `what`."""
+    if getattr(value, "shape", None) == ():  # NumPy's own scalars
+        value = value.item()
     if type(value) is not float and not isinstance(value, AnyNumber | Decimal):
-        if getattr(value, "shape", None) != ():
-            raise InputError(f"{what} is {value!r:.60}; expected a number")
-        return number(value.item(), what)
+        raise InputError(f"{what} is {value!r:.60}; expected a number")
     if value != value or not -LARGEST < cast(float, value) < LARGEST:
         raise InputError(f"{what} is {value!s:.60}; expected a finite number")
     return float(value)

@@ -117,7 +117,7 @@ def test_grey_covers_give_a_detector_of_grey_photos(example):
         (["covers", "--crop", "129"], "smaller than the crop"),
         (["covers", "--method", "hugo"], "unknown method"),
         (["covers", "--report", "nowhere/r.html"], "existing folder"),
-        (["covers", "--report", "covers/scene1.png"], "name of a picture"),
+        (["covers", "--report", "covers/scene1.png"], "not an HTML file"),
         ([], "no pictures"),
     ],
 )

@@ -62,6 +62,8 @@ def _split(path: PathLike) -> tuple[pl.DataFrame, str]:
     from clevercsv import Detector
 
     text = read_text(path)
+    if fenced := re.fullmatch(r"\s*```.*(\n(?s:.*))```\s*", text):  # pasted from Markdown
+        text = fenced[1]
     if stated := re.match(r"sep=([ -~\t])\n", text):
         separator, text = stated[1], text[stated.end() - 1 :]
     else:
@@ -119,7 +121,9 @@ def _best_sheet(path: PathLike, keys: set[str], wanted: str | None) -> pl.DataFr
         sheets = [
             [
                 [_as_text(cell) for cell in row]
-                for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
             ]
             for name in ([wanted] if wanted else book.sheet_names)
         ]

@@ -6,15 +6,16 @@ The learner fits its own model to them, so one run serves every goal and every s
 import numpy as np
 
 from tropism.core.errors import InputError
+from tropism.tuning.goal import Aim
 from tropism.tuning.knobs import Choice
 from tropism.tuning.learning.protocol import Request, Samples
 from tropism.tuning.sandbox.protocol import Sandbox
 from tropism.tuning.space import Array, Space
 
 EAGER_STEPS = 20
-"""So many steps get the whole budget. It then falls as 1 / steps, down to `LEAST`."""
+"""So many steps under a new goal get the whole budget, which then falls as 1 / steps."""
 LEAST = 1.0
-SETTING_SPREAD, SITUATION_SPREAD = 0.2, 0.12
+SETTING_SPREAD, SITUATION_SPREAD = 0.12, 0.14
 SWITCH = 0.35
 
 
@@ -27,11 +28,13 @@ class Sampling:
         self.per_step, self.total = per_step, total
         self._requests, self._credit = 0, 0.0
         self._seen: Array | None = None
+        self._aim: Aim | None = None
 
     def answer(self, request: Request, sandbox: Sandbox, rng: np.random.Generator) -> Samples:
         """Runs scattered around the request."""
         space = sandbox.space
-        self._requests += 1
+        self._requests = self._requests + 1 if request.aim is self._aim else 1
+        self._aim = request.aim
         self._credit += max(self.per_step * min(1, EAGER_STEPS / self._requests), LEAST)
         count, self._credit = int(self._credit), self._credit % 1
         if self.total is not None:

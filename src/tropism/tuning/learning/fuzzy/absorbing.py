@@ -29,6 +29,10 @@ KNOWN, SURPRISING = 0.7, 2.0
 """A measurement waits for the next rebuild if the model's variance there is below this share of
 the noise, unless it misses by so many deviations."""
 
+FAMILIAR, SHARP = 0.25, 0.007**2
+"""A miss tells of a change in the system only where the variance is below this share of the
+noise, and a little more. Elsewhere the model may just be wrong."""
+
 
 @kernel
 def absorb(
@@ -37,12 +41,12 @@ def absorb(
     bench: Bench,
     samples: tuple[Array, Array, Array],
     signs: Array,
-    KNOWN: float,
 ) -> tuple[Array, Array, Array]:
     """Learn (situations, settings, outputs), each as a new rule if it tells something new.
 
-    Gives the errors of prediction [n, outputs], the same in deviations, and each measurement's
-    gain over what the baseline would have done. An output whose sign is 0 has no outliers.
+    Gives the errors of prediction [n, outputs], the same in deviations if on familiar ground,
+    and each measurement's gain over what the baseline would have done. An output whose sign is 0
+    has no outliers.
     """
     situations, settings, targets = samples
     errors, misses, gains = np.zeros_like(targets), np.zeros_like(targets), np.zeros(len(targets))
@@ -60,7 +64,10 @@ def absorb(
             error = target - mean_at(rules, prior, bench, output, none)
             variance, noise = variance_at(rules, output, work), rules.sizes[output, NOISE]
             deviation = math.sqrt(variance + noise)
-            errors[row, output], misses[row, output] = error, error / deviation
+            errors[row, output] = error
+            misses[row, output] = (
+                error / deviation if variance < FAMILIAR * noise + SHARP else np.nan
+            )
             if variance < KNOWN * noise and abs(error) < SURPRISING * deviation:
                 continue
             if signs[output]:

@@ -7,7 +7,7 @@ contradict gets a factor near 0, and then has no say. The rules learn what is le
 import numpy as np
 
 from tropism.tuning.learning.fuzzy.rules import LEVEL, Rules, Singles, means_of
-from tropism.tuning.learning.fuzzy.scales import OPTIONS
+from tropism.tuning.learning.fuzzy.scales import numeric_features
 from tropism.tuning.space import Array
 
 SAMPLE = 600
@@ -26,8 +26,7 @@ def calibrated(
     """`surrogate`, shifted and scaled to fit `targets`, with an empty output for any it lacks."""
     metrics = len(surrogate.counts)
     rows = rng.permutation(np.flatnonzero(~np.isnan(targets[:, :metrics]).any(axis=1)))[:SAMPLE]
-    options = layout[:, OPTIONS].astype(int)
-    numeric = np.r_[False, np.repeat(options == 0, np.maximum(options, 1))]
+    numeric = numeric_features(layout)
     points = features[rows] * np.r_[0, np.ones(len(numeric) - 1)].astype(np.float32)
     shift, trust = np.zeros(len(numeric), np.float32), np.full(metrics, TRUST)
     for _ in range(ROUNDS if len(rows) > 1 else 0):

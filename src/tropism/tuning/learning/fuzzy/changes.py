@@ -15,10 +15,11 @@ CREEP = 0.1
 LARGEST_MISS = 3.5
 SLACK, WILD_SLACK = 1.0, 1.8
 """Misses up to these, in deviations, are usual: to one side, and to either."""
-ALARM = 12.0
+ALARM = 15.0
 LEAST_CHANGE = 0.03
 """A shift of under three per cent is not worth forgetting for."""
-LONGEST_JUMP = 2.0
+LONGEST_JUMP = 0.6
+"""A longer jump would follow a change hardly sooner, and make a false alarm dear."""
 MOST_JUMPS = 64
 TOTAL, START, LENGTH, ERROR = range(4)
 
@@ -46,7 +47,7 @@ class Clock:
 
         `sizes` are the outputs' amplitudes.
         """
-        metric, start, error = _alarm(self._runs, serials, errors, misses, ALARM)
+        metric, start, error = _alarm(self._runs, serials, errors, misses)
         if metric < 0:
             return False
         time = self.now + min(error / float(sizes[metric]), LONGEST_JUMP)
@@ -57,11 +58,13 @@ class Clock:
 
 @kernel
 def _alarm(
-    runs: Array, serials: NDArray[np.int64], errors: Array, misses: Array, alarm: float
+    runs: Array, serials: NDArray[np.int64], errors: Array, misses: Array
 ) -> tuple[int, int, float]:
     """The metric, first serial and mean error of a run of misses that is too long, or -1."""
     for row in range(len(serials)):
         for metric in range(len(runs)):
+            if np.isnan(misses[row, metric]):
+                continue
             error = abs(errors[row, metric])
             miss = min(max(misses[row, metric], -LARGEST_MISS), LARGEST_MISS)
             miss *= error >= LEAST_CHANGE
@@ -72,6 +75,6 @@ def _alarm(
                 run[TOTAL] += added
                 run[LENGTH] += 1
                 run[ERROR] += error
-                if run[TOTAL] > alarm:
+                if run[TOTAL] > ALARM:
                     return metric, int(run[START]), run[ERROR] / run[LENGTH]
     return -1, 0, 0.0

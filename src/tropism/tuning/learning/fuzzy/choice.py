@@ -24,9 +24,9 @@ from tropism.tuning.learning.fuzzy.rules import NOISE
 from tropism.tuning.learning.protocol import Terms
 from tropism.tuning.space import Array, Space
 
-LIMIT_DOUBT, FAILURE_DOUBT = 1.7, 0.5
-FAILURES = 0.1
-"""A setting is left alone once it is expected to fail this much more often than all do."""
+LIMIT_DOUBT, FAILURE_DOUBT = 1.7, 1.7
+FAILURES = 0.05
+"""A setting is left alone once it is expected to fail this much more often than the baseline."""
 ROWS = 160
 FREE = CURRENT + 1
 """The first row for settings on trial."""
@@ -38,6 +38,8 @@ STILL = 0.05
 """A gain of less than this share of the noise does not repay a move."""
 FAR = 1.0
 """A situation is strange so many ranges outside all that have been seen."""
+REACH = 0.2
+"""A knob goes at most this share of its range beyond the values that have been measured."""
 DICE = 4093
 
 
@@ -99,6 +101,9 @@ class Chooser:
         dials[: rows.MARGIN] = clock, *temper
         rows.situate(*self.parts, situation)
         self._appraise(BASELINE, FREE)
+        if len(self.model.rules.counts) > self._metrics:
+            usual = min(max(2 * bench.figures[BASELINE, MEAN, -1], 0), 0.5)
+            bench.limits[rows.UPPER, -1] = FAILURES + usual
         if terms.aim.weights is None:
             self._weigh(bench.figures[BASELINE, SLOPE])
         self.unit = unit = self._unit(terms.aim)
@@ -121,6 +126,7 @@ class Chooser:
 
     def search(self, effort: Effort, roll: int) -> int:
         """The best row after a search from the current setting, the baseline and the seeds."""
+        moves.fence(self.bench, self.model.extent, REACH)
         last = FREE + (self._screen(self._seeds(effort.seeds, roll)) if effort.seeds else 0)
         best = self._judge(BASELINE, last, FREE)
         for turn in range(effort.rounds):
@@ -199,8 +205,7 @@ class Chooser:
         limits[rows.UPPER, :count] = warp.outputs(aim.upper)
         limits[rows.DOUBT, :count], limits[rows.NOISY, :count] = LIMIT_DOUBT, 0.5
         if len(sizes) > count:
-            usual = min(2 * float(sizes[count, NOISE]), 0.5)  # a rare event's variance is its rate
-            limits[: rows.UNIT, count] = -np.inf, FAILURES + usual, 0, FAILURE_DOUBT, 0
+            limits[: rows.UNIT, count] = -np.inf, FAILURES, 0, FAILURE_DOUBT, 0
         if aim.weights is not None:
             self._weigh(aim.weights * aim.signs * self._counts)
 

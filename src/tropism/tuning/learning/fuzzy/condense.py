@@ -13,6 +13,8 @@ from tropism.tuning.space import Array
 POOL = 3
 """Rules are picked from so many times their number of measurements."""
 BLOCK = 32
+HUBER_ROUNDS, SETTLED = 12, 0.05
+"""Outliers are pulled in again and again, until none moves by more than this."""
 JITTER = 1e-5
 """Of the prior variance: a measurement that others explain this well adds nothing as a rule."""
 ROUNDING = 2e-6
@@ -59,11 +61,13 @@ def condense(
         return np.asarray(lapack.dpotrs(inner, pulls / noise, lower=True)[0])
 
     weights = solve(targets)
-    fitted = weights.astype(np.float32) @ white
-    misses = targets - fitted
-    held = bounded(misses, np.sqrt(noise), sign)
-    if sign and (held != misses).any():
-        weights = solve(fitted + held)
+    held = targets
+    for _ in range(HUBER_ROUNDS if sign else 0):
+        fitted = weights.astype(np.float32) @ white
+        held, before = fitted + bounded(targets - fitted, np.sqrt(noise), sign), held
+        if np.abs(held - before).max() < SETTLED:
+            break
+        weights = solve(held)
     rules.centres[output, :, :count] = centres.T
     rules.weights[output, :count] = weights @ unfactor
     rules.counts[output] = count

@@ -43,6 +43,8 @@ RISKY, UNSAFE, BREACH = 1e3, 2e3, 4e3
 """What a score loses for maybe breaking a limit, for maybe losing too much, and for an expected
 breach. Each outweighs any gain."""
 LIMIT_SLACK = 0.003
+LEAP = 0.5
+"""An input that moves by this share of its range ends a hold, even if it has not mattered yet."""
 STEEP = 30.0
 """How much more a per cent past a limit counts than a per cent of the goal."""
 
@@ -109,11 +111,14 @@ def hold(bench: Bench, row: int) -> None:
 @kernel(fastmath={"reassoc", "contract"})
 def glance(rules: Rules, prior: Rules, bench: Bench, situation: Array) -> float:
     """What to expect of the held setting now. Gives how far the situation has moved, in the
-    rules' distance, or infinity if the setting has come nearer to a limit than it may."""
+    rules' distance, or infinity if it has leapt, or brought the setting too near to a limit."""
     situate(rules, prior, bench, situation)
     put(rules, bench, bench.settings[CURRENT])
     features, held = bench.scratch[0, FEATURES], bench.scratch[0, HELD]
     axes, moved = rules.transform.shape[1], 0.0
+    for feature in range(1, rules.transform.shape[2] - axes):
+        if abs(features[feature] - held[feature]) > LEAP:
+            return np.inf
     for output in range(len(rules.counts)):
         distance = 0.0
         for axis in range(axes):

@@ -29,7 +29,6 @@ from tropism.tuning.learning.protocol import (
 from tropism.tuning.space import Array, Space
 
 MEMORY = 4096
-KNOWN = 0.7
 STARTING = "the baseline: too little has been measured to leave it"
 WARY = "the baseline: a setting has failed, and the model is being rebuilt"
 
@@ -122,7 +121,7 @@ class FuzzyRules(Learner):
             targets = np.column_stack([targets, np.isnan(targets).all(axis=1)])
         chooser.bench.dials[CLOCK] = self._clock.now - self._origin
         signs = self._signs[: targets.shape[1]]
-        found = absorb(*chooser.parts, (situations, settings, targets), signs, KNOWN)
+        found = absorb(*chooser.parts, (situations, settings, targets), signs)
         features = features_of(model.frame.layout, np.zeros(len(targets)), situations, settings)
         self._schedule.strange += model.widen(features)
         self._schedule.room = model.room()

@@ -10,8 +10,15 @@ from threadpoolctl import ThreadpoolController
 from tropism.tuning.learning.fuzzy.calibration import calibrated
 from tropism.tuning.learning.fuzzy.condense import condense
 from tropism.tuning.learning.fuzzy.rules import Rules, Singles, empty, means_of
-from tropism.tuning.learning.fuzzy.scales import Warp, columns, features_of, filled, layout_of
-from tropism.tuning.learning.fuzzy.shape import Shapes, tamed
+from tropism.tuning.learning.fuzzy.scales import (
+    Warp,
+    columns,
+    features_of,
+    filled,
+    layout_of,
+    numeric_features,
+)
+from tropism.tuning.learning.fuzzy.shape import SWOLLEN, Shapes, tamed
 from tropism.tuning.learning.protocol import Samples
 from tropism.tuning.space import Array, Space
 
@@ -20,10 +27,10 @@ SPARE = 64
 """Room for the rules that measurements add between two rebuilds."""
 SIMULATED_RULES = 512
 SHAPE_SAMPLE = 300
-SHAPE_ROUNDS = 12
+SHAPE_ROUNDS, TAMINGS = 12, 3
 SIMULATOR_ERROR = 0.5
 """The error of a simulator is expected to be this share of the metric's own amplitude."""
-PESSIMISM = 0.3
+PESSIMISM = 0.2
 """Far from all rules, a metric is expected to be this much worse than its median."""
 SEEDS = 768
 
@@ -63,8 +70,8 @@ class Model:
 
     def widen(self, features: Singles) -> int:
         """Count these as seen. Gives how many lie far outside the ranges of the layout."""
-        np.minimum(self.extent[0], features.min(axis=0, initial=np.inf), self.extent[0])
-        np.maximum(self.extent[1], features.max(axis=0, initial=-np.inf), self.extent[1])
+        np.minimum(self.extent[0], features.min(axis=0, initial=np.inf), out=self.extent[0])
+        np.maximum(self.extent[1], features.max(axis=0, initial=-np.inf), out=self.extent[1])
         return int((np.abs(features - 0.5) > self.frame.reach).any(axis=1).sum())
 
 
@@ -136,7 +143,7 @@ def _build(
         )
         _fill(
             surrogate,
-            Shapes(count, situation),
+            Shapes(numeric_features(frame.layout), situation),
             frame.simulated_shapes,
             features_of(frame.layout, clocks, simulated.situations, simulated.settings),
             frame.warp.outputs(simulated.metrics),
@@ -151,9 +158,11 @@ def _build(
         targets = targets - means_of(prior, features)[0]
 
     rules = empty(len(signs), count, count + situation, RULES + SPARE)
-    shapes = Shapes(count, situation, 1.0 if surrogate is None else SIMULATOR_ERROR)
+    shapes = Shapes(
+        numeric_features(frame.layout), situation, 1.0 if surrogate is None else SIMULATOR_ERROR
+    )
     _fill(rules, shapes, frame.shapes, features, targets, signs, RULES, reshape, rng)
-    extent = np.stack([features.min(axis=0, initial=1), features.max(axis=0, initial=0)])
+    extent = np.stack([features.min(axis=0, initial=np.inf), features.max(axis=0, initial=-np.inf)])
     situations = np.r_[measured.situations[~failed], simulated.situations]
     settings = np.r_[measured.settings[~failed], simulated.settings]
     rows = rng.permutation(len(settings))[:SEEDS]
@@ -184,13 +193,15 @@ def _fill(
         refit = len(targets) > 2 and (reshape or output not in vectors)
         if refit or 2 < len(targets) <= most:
             sample = _sample(targets, sign, rng)
-            if sign:
-                targets[sample] = tamed(shapes.shape(vector), points[sample], targets[sample], sign)
-            if refit:
-                rounds = SHAPE_ROUNDS * (1 if output in vectors else 3)
-                vector = vectors[output] = shapes.fit(
-                    points[sample], targets[sample], vector, rounds
-                )
+            for _ in range(TAMINGS):
+                shape = shapes.shape(vector)
+                if sign:
+                    targets[sample] = tamed(shape, points[sample], targets[sample], sign)
+                if refit:
+                    vector = shapes.fit(points[sample], targets[sample], vector, SHAPE_ROUNDS)
+                    vectors[output] = vector
+                if not (refit and sign and shapes.shape(vector).noise > SWOLLEN**2):
+                    break
         condense(rules, output, shapes.shape(vector), points, targets, level, most, sign, rng)
 
 

@@ -9,6 +9,7 @@ from tropism.tuning.learning.fuzzy.bench import (
     BASELINE,
     BOLDNESS,
     BY_RATIOS,
+    CURRENT,
     DEVIATION,
     FIRST,
     LAST,
@@ -31,6 +32,7 @@ from tropism.tuning.learning.fuzzy.bench import (
 )
 from tropism.tuning.learning.fuzzy.rules import (
     Rules,
+    Singles,
     add_slope,
     unwhiten,
 )
@@ -39,24 +41,25 @@ from tropism.tuning.space import Array
 
 
 @kernel
+def _whole(bounds: Array, at: float, dither: float) -> float:
+    """The position of a whole number near `at`. A `dither` of a half gives the nearest."""
+    first, last = bounds[FIRST], bounds[LAST]
+    if bounds[BY_RATIOS]:
+        value = np.floor(first * (last / first) ** at + dither)
+        return math.log(max(value, first) / first) / math.log(last / first)
+    return float(np.floor(at * (last - first) + dither) / (last - first))
+
+
+@kernel
 def snap(bench: Bench, row: int, dither: Array) -> None:
-    """Move a setting onto values that the knobs can take. `dither` of a half rounds to nearest."""
-    setting, bounds = bench.settings[row], bench.bounds
+    """Move a setting onto values that the knobs can take."""
+    setting = bench.settings[row]
     for knob in range(len(setting)):
-        least, most, first, last = (
-            bounds[LEAST, knob],
-            bounds[MOST, knob],
-            bounds[FIRST, knob],
-            bounds[LAST, knob],
-        )
-        at = min(max(setting[knob], least), most)
-        if last > first:
-            if bounds[BY_RATIOS, knob]:
-                value = math.floor(first * (last / first) ** at + dither[knob])
-                at = math.log(max(value, first) / first) / math.log(last / first)
-            else:
-                at = math.floor(at * (last - first) + dither[knob]) / (last - first)
-        setting[knob] = min(max(at, least), most)
+        bounds = bench.bounds[:, knob]
+        at = min(max(setting[knob], bounds[LEAST]), bounds[MOST])
+        if bounds[LAST] > bounds[FIRST]:
+            at = _whole(bounds, at, dither[knob])
+        setting[knob] = min(max(at, bounds[LEAST]), bounds[MOST])
 
 
 @kernel(fastmath=True)
@@ -177,3 +180,20 @@ def snap_all(bench: Bench, first: int, last: int) -> None:
     halves = np.full(bench.settings.shape[1], 0.5)
     for row in range(first, last):
         snap(bench, row, halves)
+
+
+@kernel
+def fence(bench: Bench, extent: Singles, reach: float) -> None:
+    """Keep each number within `reach` of the values that have been measured, or that it has."""
+    knobs, column = bench.settings.shape[1], extent.shape[1]
+    for knob in range(knobs - 1, -1, -1):
+        options = int(bench.layout[len(bench.layout) - knobs + knob, OPTIONS])
+        column -= max(options, 1)
+        if options:
+            continue
+        at, bounds = bench.settings[CURRENT, knob], bench.bounds[:, knob]
+        low, high = min(extent[0, column], at) - reach, max(extent[1, column], at) + reach
+        if bounds[LAST] > bounds[FIRST]:  # out to whole numbers, so that the next one is in reach
+            low = _whole(bounds, max(low, 0.0), 0.0)
+            high = _whole(bounds, min(high, 1.0), 1 - 1e-6)
+        bounds[LEAST], bounds[MOST] = max(bounds[LEAST], low), min(bounds[MOST], high)

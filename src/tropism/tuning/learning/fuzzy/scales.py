@@ -10,7 +10,7 @@ import numpy as np
 from tropism.core.compiled import kernel
 from tropism.tuning.knobs import Choice, Knob
 from tropism.tuning.learning.fuzzy.rules import Singles
-from tropism.tuning.space import Array, Space
+from tropism.tuning.space import Array, Mask, Space
 
 OPTIONS, LOW, SPAN, KNEE = range(4)
 """Columns of a layout, which has a row for each situation input and then each knob."""
@@ -29,6 +29,12 @@ def columns(space: Space) -> tuple[int, int]:
     """How many features there are, and how many of them come first: the clock and the situation."""
     situation = 1 + sum(_options(kind) or 1 for kind in space.inputs.values())
     return situation + sum(_options(knob) or 1 for knob in space.knobs.values()), situation
+
+
+def numeric_features(layout: Array) -> Mask:
+    """Which features stand for a number of the situation or the setting."""
+    options = layout[:, OPTIONS].astype(int)
+    return np.concatenate([[False], np.repeat(options == 0, np.maximum(options, 1))])
 
 
 def filled(situations: Array) -> Array:

@@ -8,7 +8,7 @@ FIRST_STEPS = 3
 RESHAPE_GROWTH, RESHAPE_LATEST = 1.5, 4096
 """Shapes are learned again when the measurements have grown by this factor, or by so many."""
 REBUILD_SHARE, REBUILD_SOONEST, REBUILD_LATEST = 0.2, 32, 512
-RESIMULATE_GROWTH = 1.15
+RESIMULATE_GROWTH, RESIMULATE_LATEST = 1.15, 300
 STRANGE_STEPS, STEPS_AFTER_CHANGE, LAST_STEP_AFTER_CHANGE = 6, 8, 200
 YOUNG = 500
 """Up to so many measurements, a model that is due must not fall behind."""
@@ -83,7 +83,9 @@ class Schedule:
             )
             self._reshape_whole, self.strange = math.floor(RESHAPE_GROWTH * self.whole) + 1, 0
         if reshape or resimulate:
-            self._resimulate_at = RESIMULATE_GROWTH * self.simulated + 1
+            self._resimulate_at = 1 + min(
+                RESIMULATE_GROWTH * self.simulated, self.simulated + RESIMULATE_LATEST
+            )
         return reshape, resimulate
 
     def end(self, models_failures: bool) -> None:

@@ -11,14 +11,23 @@ from scipy.linalg import blas, lapack
 from scipy.optimize import minimize
 
 from tropism.core.compiled import kernel
-from tropism.tuning.space import Array
+from tropism.tuning.space import Array, Mask
 
 # Medians and deviations of the priors; all but the shear's are of the logarithm.
 LENGTH, LENGTH_DEVIATION = 0.7, 0.8
+OPTION_LENGTH, OPTION_DEVIATION = 1.4, 0.3
+"""Those of a knob's option are firmer, or one poor try would make it a stranger for good."""
 SHEAR_DEVIATION = 0.2
 AMPLITUDE, AMPLITUDE_DEVIATION = 0.3, 0.8
-LOAD_AMPLITUDE = 0.15
-NOISE, NOISE_DEVIATION = 0.03, 1.2
+LOAD_AMPLITUDE = 0.2
+NOISE, NOISE_DEVIATION = 0.04, 1.2
+QUIET = 0.035
+"""Noise above this calls for more care."""
+MOST_FIRMNESS = 10.0
+SWOLLEN = 0.12
+"""Noise above this may be the work of outliers, and is not trusted to tell what they are."""
+FEW = 60
+"""Fewer samples than this can always be explained without noise, so that is doubted."""
 LEAST_NOISE = 0.01
 """As a share of the amplitude: single precision cannot serve a sharper fit."""
 LUCKY, UNLUCKY = 3.0, 4.0
@@ -37,23 +46,33 @@ class Shape(NamedTuple):
 
 
 class Shapes:
-    """The shapes that `situation` features followed by knob features can have, as vectors."""
+    """The shapes that `situation` features followed by knob features can have, as vectors.
 
-    def __init__(self, features: int, situation: int, amplitude: float = 1.0) -> None:
+    `numeric` is false for the feature of an option.
+    """
+
+    def __init__(self, numeric: Mask, situation: int, amplitude: float = 1.0) -> None:
+        features = len(numeric)
         self.features, self.situation = features, situation
+        options = np.r_[np.zeros(situation, bool), ~numeric[situation:], np.zeros(situation, bool)]
         sheared = np.zeros((features, features))
         sheared[1:situation, situation:] = SHEAR_DEVIATION * min(1, np.sqrt(4 / situation))
         self._sheared = np.nonzero(sheared)
-        lengths, shears = features + situation, len(self._sheared[0])
+        shears = len(self._sheared[0])
         sizes = np.array([AMPLITUDE * amplitude, LOAD_AMPLITUDE * amplitude, NOISE])
-        self.centre = np.r_[np.log(sizes), np.full(lengths, np.log(LENGTH)), np.zeros(shears)]
+        self.centre = np.r_[
+            np.log(sizes), np.log(np.where(options, OPTION_LENGTH, LENGTH)), np.zeros(shears)
+        ]
         self.spread = np.r_[
             AMPLITUDE_DEVIATION,
             AMPLITUDE_DEVIATION,
             NOISE_DEVIATION,
-            np.full(lengths, LENGTH_DEVIATION),
+            np.where(options, OPTION_DEVIATION, LENGTH_DEVIATION),
             sheared[self._sheared],
         ]
+        self._rash = np.zeros(len(self.centre))
+        """The direction in which each entry makes the knobs matter less."""
+        self._rash[0], self._rash[3 + situation : 3 + features] = -1, 1
 
     def usual(self) -> Array:
         """The vector of the prior's centre. A vector counts deviations from there."""
@@ -70,11 +89,21 @@ class Shapes:
         return Shape(transform * np.exp(-values[3 : 3 + axes]), joint, load, noise)
 
     def fit(self, features: Array, targets: Array, start: Array, rounds: int) -> Array:
-        """The most probable vector, from `start`."""
+        """The most probable vector, from `start`.
+
+        In much noise, a few samples always suggest that no knob matters, and a model that
+        believed it would think every setting safe. So the priors are firmer on that side.
+        """
+        for _ in range(1 if start.any() else 3):
+            firmness = min(max(self.shape(start).noise / QUIET**2, 1.0), MOST_FIRMNESS)
+            start = self._descend(start, (features, targets, firmness), rounds)
+        return start
+
+    def _descend(self, start: Array, given: tuple[Array, Array, float], rounds: int) -> Array:
         found = minimize(
             self.surprise,
             start,
-            (features, targets),
+            given,
             "L-BFGS-B",
             jac=True,
             bounds=[(-5, 5)] * len(start),
@@ -82,7 +111,9 @@ class Shapes:
         )
         return np.asarray(found.x)
 
-    def surprise(self, vector: Array, features: Array, targets: Array) -> tuple[float, Array]:
+    def surprise(
+        self, vector: Array, features: Array, targets: Array, firmness: float = 1.0
+    ) -> tuple[float, Array]:
         """The negative log posterior, and its gradient."""
         shape, count = self.shape(vector), self.features
         points = features @ shape.transform
@@ -102,8 +133,10 @@ class Shapes:
             -(by_transform * shape.transform).sum(axis=0),
             (by_transform[:, :count] * shape.transform.diagonal())[self._sheared],
         ]
-        value = 0.5 * (targets @ weights + vector @ vector) + log_root
-        return float(value), gradient * self.spread + vector
+        pulls = vector * np.where(vector * self._rash > 0, firmness, 1.0)
+        pulls[2] *= 1 + FEW / len(targets) * (vector[2] < 0)
+        value = 0.5 * (targets @ weights + vector @ pulls) + log_root
+        return float(value), gradient * self.spread + pulls
 
 
 def tamed(shape: Shape, features: Array, targets: Array, sign: float) -> Array:
@@ -111,7 +144,9 @@ def tamed(shape: Shape, features: Array, targets: Array, sign: float) -> Array:
     inverse = _inverted(shape, features @ shape.transform)[2]
     precisions, targets = inverse.diagonal(), targets.copy()
     weights = blas.dsymv(1.0, inverse.T, targets)
-    usual = max(1.0, 1.5 * float(np.median(np.abs(weights) / np.sqrt(precisions))))
+    usual = 1.5 * float(np.median(np.abs(weights) / np.sqrt(precisions)))
+    if shape.noise < SWOLLEN**2:
+        usual = max(usual, 1.0)
     # One at a time, since an outlier makes its neighbours look wrong too.
     for _ in range(1 + len(targets) // 10):
         misses = weights / precisions

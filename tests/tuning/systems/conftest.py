@@ -1,0 +1,96 @@
+import json
+
+import pytest
+
+ADAPTER = '''
+import json, os, pathlib, time
+
+STATE = pathlib.Path(__file__).with_name("state.json")
+
+
+def log(line):
+    with STATE.with_suffix(".log").open("a") as lines:
+        print(json.dumps(line), file=lines)
+
+
+class Farm:
+    """Latency is least at 12 workers. A test steers it through `state.json`."""
+
+    def read(self):
+        return json.loads(STATE.read_text())
+
+    def observe(self):
+        state = self.read()
+        if state["workers"] > state.get("silent_above", 99):
+            raise ConnectionError("no answer")
+        latency = 10 + (state["workers"] - 12) ** 2 / 4 + state["batch"] / 10
+        sent = 100 * time.monotonic()
+        return {"load": 1, "latency": latency, "errors": state["workers"], "sent": sent}
+
+    def apply(self, setting):
+        state = self.read()
+        log(setting)
+        if setting["workers"] > state.get("refuses_above", 99):
+            raise RuntimeError("out of memory")
+        state |= {name: value for name, value in setting.items() if name != state.get("stuck")}
+        STATE.with_suffix(".new").write_text(json.dumps(state))
+        os.replace(STATE.with_suffix(".new"), STATE)
+'''
+FILE = """situation = ["load"]
+seed = 0
+[system]
+kind = "python"
+adapter = "farm.py:Farm"
+[knobs]
+workers = { type = "integer", low = 1, high = 16, default = 4 }
+batch = { type = "integer", low = 1, high = 40, default = 20 }
+[metrics]
+latency = "minimize"
+"""
+
+
+class Farm:
+    """A system behind a user's adapter. It is found at 5 workers, which is not the default."""
+
+    def __init__(self, folder):
+        self.folder, self.file = folder, folder / "farm.toml"
+        (folder / "farm.py").write_text(ADAPTER)
+        (folder / "state.json").write_text('{"workers": 5, "batch": 30}')
+        self.declare()
+
+    def declare(self, top="every = 0", bottom=""):
+        self.file.write_text(f"{top}\n{FILE}{bottom}\n")
+
+    @property
+    def state(self):
+        return json.loads((self.folder / "state.json").read_text())
+
+    @property
+    def setting(self):
+        return {name: self.state[name] for name in ("workers", "batch")}
+
+    def set(self, **changes):
+        (self.folder / "other.json").write_text(json.dumps(self.state | changes))
+        (self.folder / "other.json").replace(self.folder / "state.json")
+
+    @property
+    def writes(self):
+        log = self.folder / "state.log"
+        return [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
+
+
+@pytest.fixture
+def farm(tmp_path):
+    return Farm(tmp_path)
+
+
+@pytest.fixture
+def example(cli, tmp_path):
+    """`example(name, {old: new})` writes a shipped example, with these ports in place."""
+
+    def write(name, ports=None):
+        for file in map(tmp_path.joinpath, cli("example", name, "--json").json["files"]):
+            for old, new in (ports or {}).items():
+                file.write_text(file.read_text().replace(str(old), str(new)))
+
+    return write

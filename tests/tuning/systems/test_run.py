@@ -1,0 +1,173 @@
+"""Operating a system: starts, stops, crashes, harm and other people's changes."""
+
+import itertools
+import signal
+import subprocess
+
+import pytest
+
+from tests.tuning.servers import tropism, until
+
+FOUND = {"workers": 5, "batch": 30}
+
+
+def test_a_run_starts_from_what_it_finds_and_leaves_the_best_until_a_rollback(cli, farm):
+    result = cli("run", farm.file, "--steps", 80, "--json").json
+    assert (result["steps"], result["measured"], result["setting"]) == (80, 80, farm.setting)
+    assert abs(farm.setting["workers"] - 12) <= 1
+    assert all(a != b for a, b in itertools.pairwise([FOUND, *farm.writes]))
+    status = cli("status", farm.file, "--json").json
+    assert (status["steps"], status["baseline"]) == (80, FOUND)
+    assert status["gain"]["low"] > 0
+    assert "helps" in cli("status", farm.file).out
+    assert "workers=1" in cli("explain", farm.file).out
+    cli("run", farm.file, "--steps", 5)
+    assert cli("rollback", farm.file, "--json").json["setting"] == farm.setting == FOUND
+    assert "rolled back" in cli("run", farm.file, "--steps", 5).err
+    assert (farm.setting, cli("status", farm.file, "--json").json["steps"]) == (FOUND, 85)
+
+
+def test_a_dry_run_prints_its_changes_and_makes_none(cli, farm, tmp_path):
+    before = set(tmp_path.iterdir())
+    assert "would keep workers=5" in cli("run", farm.file, "--dry-run").out
+    assert set(tmp_path.iterdir()) == before
+    rows = [f"1,{workers},30,{10 + (workers - 12) ** 2 / 4}" for workers in range(1, 17)]
+    (tmp_path / "logs.csv").write_text("\n".join(["load,workers,batch,latency", *rows]))
+    cli("import", farm.file, "logs.csv")
+    assert "would set workers from 5 to 12" in cli("run", farm.file, "--dry-run").out
+    assert not farm.writes
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_puts_back_what_was_found_and_two_runs_cannot_share(cli, farm, stop):
+    farm.declare("every = 0.01")
+    farm.set(workers=24)
+    with tropism("run", farm.file, stderr=subprocess.PIPE, text=True) as run:
+        until(lambda: len(farm.writes) > 3)
+        second = cli("run", farm.file, "--steps", 1)
+        assert (second.status, "another run" in second.err) == (3, True)
+        run.send_signal(stop)
+        assert run.wait(60) == 130
+        assert '"workers" is 24, outside what the file allows' in run.stderr.read()
+    assert farm.setting == {"workers": 24, "batch": 30}
+
+
+@pytest.mark.parametrize("then", [("rollback",), ("run", "--steps", 1)])
+def test_a_crash_strands_no_experiment(cli, farm, then):
+    farm.declare("every = 0.01")
+    with tropism("run", farm.file):
+        until(lambda: farm.setting["workers"] > 8)
+    writes = len(farm.writes)
+    assert cli(then[0], farm.file, *then[1:]).status == 0
+    assert farm.writes[writes] == FOUND
+    assert cli("status", farm.file, "--json").json["baseline"] == FOUND
+
+
+def test_orders_interrupt_a_long_step(cli, farm):
+    farm.declare("every = 1000")
+    with tropism("run", farm.file) as run:
+        until(lambda: cli("status", farm.file, "--json").json["setting"])
+        cli("pin", farm.file, "workers=9")
+        until(lambda: farm.setting == {"workers": 9, "batch": 30})
+        cli("pause", farm.file)
+        until(lambda: farm.setting == FOUND)
+        cli("pin", farm.file, "workers=2", "batch=3")
+        until(lambda: farm.setting == {"workers": 2, "batch": 3})
+        assert cli("rollback", farm.file, "--json").json["setting"] == farm.setting == FOUND
+        assert run.poll() is None
+    kinds = [event["kind"] for event in cli("status", farm.file, "--json").json["events"]]
+    assert kinds == ["goal", "pin", "pause", "pin", "rollback"]
+
+
+def test_an_operators_change_is_never_overwritten(cli, farm):
+    farm.declare("every = 1000")
+    with tropism("run", farm.file, stderr=subprocess.PIPE, text=True) as run:
+        cli("pin", farm.file, "workers=9", "batch=9")
+        until(lambda: farm.setting["workers"] == 9)
+        farm.set(batch=77)
+        cli("pin", farm.file, "workers=10")
+        until(lambda: farm.setting["workers"] == 10)
+        run.terminate()
+        assert '"batch" is tuned no more: someone else set it to 77' in run.stderr.read()
+    assert farm.setting == {"workers": 5, "batch": 77}
+
+
+def test_a_write_that_does_not_stick_is_reported_once(cli, farm):
+    farm.set(stuck="batch")
+    outcome = cli("run", farm.file, "--steps", 80)
+    assert outcome.err.count("reads back as 30") == outcome.err.count("do not stick") == 1
+    assert sum(write["batch"] != 30 for write in farm.writes) == 3
+    assert {
+        row["setting"]["batch"] for row in cli("export", farm.file, "--json").json["measurements"]
+    } == {30}
+
+
+@pytest.mark.parametrize(
+    ("top", "state"),
+    [("", {"refuses_above": 9}), ("", {"silent_above": 9}), ('abort_if = "errors > 9"', {})],
+)
+def test_a_setting_that_fails_is_undone_and_not_tried_again_and_again(cli, farm, top, state):
+    farm.declare(f"every = 0\n{top}")
+    farm.set(**state)
+    assert cli("run", farm.file, "--steps", 150).status == 0
+    bad = [write["workers"] > 9 for write in farm.writes]
+    assert 0 < sum(bad) <= 12
+    assert not any(map(all, itertools.pairwise(bad)))
+    assert 6 <= farm.setting["workers"] <= 9
+
+
+def test_harm_aborts_a_long_step_at_once_and_three_aborts_pause(cli, farm):
+    farm.declare('every = 1000\ncheck_every = 0.01\nabort_if = "load > 0"')
+    outcome = cli("run", farm.file, "--steps", 3, "--json")
+    assert (outcome.json["aborts"], farm.setting) == (3, FOUND)
+    status = cli("status", farm.file, "--json").json
+    assert (status["mode"], status["aborts"], status["steps"]) == ("paused", 3, 0)
+
+
+def test_a_broken_limit_sends_the_system_back_to_the_last_good_setting(cli, farm, tmp_path):
+    rows = [f"1,{workers},30,{24 - workers}" for workers in (16, 15, 14, 12, 10, 8, 6, 5)]
+    (tmp_path / "logs.csv").write_text("\n".join(["load,workers,batch,latency", *rows]))
+    farm.declare("every = 1000\ncheck_every = 0.01", "[goal]\nat_most = { latency = 16 }")
+    cli("import", farm.file, "logs.csv")
+    outcome = cli("run", farm.file, "--steps", 1)
+    assert "past its limit of 16" in outcome.err
+    assert farm.writes[0]["workers"] > 14 >= farm.writes[1]["workers"] >= 8
+
+
+def test_a_default_that_breaks_a_limit_is_left_without_a_pause(cli, farm):
+    farm.declare(bottom="[goal]\nat_most = { latency = 14 }")
+    cli("run", farm.file, "--steps", 60)
+    assert cli("status", farm.file, "--json").json["mode"] == "tuning"
+    assert abs(farm.setting["workers"] - 12) <= 3
+
+
+def test_counters_become_rates_and_formulas_use_them(cli, farm):
+    farm.declare(
+        'every = 0.2\ncounters = ["sent"]',
+        'half = "maximize"\n[derived]\nhalf = "sent / (2 * load)"',
+    )
+    cli("run", farm.file, "--steps", 2)
+    rates = [
+        row["metrics"]["half"] for row in cli("export", farm.file, "--json").json["measurements"]
+    ]
+    assert rates == pytest.approx([50, 50], rel=0.2)
+
+
+def test_new_weights_keep_the_limits(cli, farm):
+    farm.declare(bottom='errors = "minimize"\n[goal]\nat_most = { latency = 50 }')
+    goal = {"weights": {"latency": 3, "errors": 1}, "at_most": {"latency": 50}}
+    assert cli("goal", farm.file, "latency=3", "errors=1", "--json").json == {"goal": goal}
+    for word, cause in (
+        ("latncy=1", "did you mean"),
+        ("latency=x", "expected a number"),
+        ("latency", "NAME=VALUE"),
+        ("latency=nan", "finite"),
+    ):
+        outcome = cli("goal", farm.file, word)
+        assert (outcome.status, cause in outcome.err) == (2, True)
+    assert cli("status", farm.file, "--json").json["goal"] == goal
+    assert cli("goal", farm.file, "--no-limits", "--at-least", "errors=2").out.split()[-3:] == [
+        "errors",
+        "≥",
+        "2",
+    ]

@@ -1,0 +1,130 @@
+"""Systems over HTTP, and readings from a real Prometheus."""
+
+import json
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.tuning.servers import free_port, running, until
+from tropism.core.errors import InputError, UnavailableError
+from tropism.tuning.systems.prometheus import Prometheus, sample_of
+from tropism.tuning.systems.protocol import NoReadingError, RefusedError
+from tropism.tuning.systems.web import HttpSystem, Web, address
+
+CASES = Path(__file__).parent / "cases" / "prometheus"
+
+
+def case(name):
+    return sample_of(json.loads((CASES / f"{name}.json").read_text()), "q")
+
+
+def test_the_replies_of_prometheus():
+    assert (case("one-series")[1], case("scalar")[1], case("empty"), case("nan")) == (
+        130,
+        2510,
+        None,
+        None,
+    )
+    for name, cause in (
+        ("two-series", "differ in route;"),
+        ("bad-query", "unclosed left parenthesis"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            case(name)
+
+
+def test_a_service_is_tuned_by_what_prometheus_scrapes(cli, example, program, tmp_path):
+    shop, port = free_port(), free_port()
+    example("prometheus", {8080: shop, 9090: port})
+    flags = (
+        "--config.file=prometheus.yml",
+        f"--web.listen-address=127.0.0.1:{port}",
+        f"--storage.tsdb.path={tmp_path}/tsdb",
+    )
+    with (
+        running(sys.executable, "shop.py", shop, port=shop),
+        running(program("prometheus"), *flags, port=port),
+    ):
+        url = f"http://127.0.0.1:{port}"
+        queries = {
+            "cost": "shop_cost",
+            "mean": "avg_over_time(shop_cost[$window])",
+            "all": "shop_cost[1m]",
+        }
+        source = Prometheus(Web(1, {}), url, queries)
+        until(lambda: source.value("mean", 60, 0) == 8)
+        with pytest.raises(InputError, match="gives a matrix"):
+            source.value("all", 1, 0)
+        with pytest.raises(NoReadingError, match="s old"):
+            source.value("cost", 1, time.monotonic() + 100)
+        assert cli("run", "shop.toml", "--steps", 14).status == 0
+        assert httpx.get(f"http://127.0.0.1:{shop}/setting").json()["workers"] > 4
+    rows = cli("export", "shop.toml", "--json").json["measurements"]
+    assert all(row["metrics"]["cost"] == 4 + row["setting"]["workers"] for row in rows)
+
+
+@pytest.fixture
+def scripted():
+    """`scripted(*replies)` is a system whose server gives these (status, headers, body) in turn."""
+    script = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, headers, body = script.pop(0)
+            self.send_response(status)
+            for pair in headers.items():
+                self.send_header(*pair)
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_PUT = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        url = address(f"http://ada:hunter2@127.0.0.1:{server.server_port}/s?key=hunter2")
+
+        def system(*replies):
+            script[:] = replies
+            return HttpSystem(Web(5, {}), url, url, url)
+
+        yield system
+        server.shutdown()
+    assert not script
+
+
+def test_a_busy_server_is_asked_again_and_202_is_waited_for(scripted):
+    system = scripted(
+        (503, {"Retry-After": "0"}, b""), (307, {"Location": "/t"}, b""), (200, {}, b'{"a": 1}')
+    )
+    assert system.observe() == {"a": 1}
+    scripted((202, {}, b""), (200, {}, b'{"k": 1}'), (200, {}, b'{"k": 2}')).apply({"k": 2})
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ((200, {}, b"<html>Sign in</html>"), "gave HTML"),
+        ((302, {"Location": "http://localhost:1/"}, b""), "another host"),
+        ((429, {"Retry-After": "3600"}, b""), "answered 429"),
+    ],
+)
+def test_a_bad_reply_is_no_reading_and_shows_no_secret(scripted, reply, cause):
+    with pytest.raises(UnavailableError, match=cause) as caught:
+        scripted(reply).observe()
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_refused_setting_and_a_header_that_is_not_one_line(scripted):
+    with pytest.raises(RefusedError):
+        scripted((422, {}, b"")).apply({"k": 1})
+    with pytest.raises(InputError, match="one line"):
+        Web(1, {"Authorization": "a\r\nX-Other: b"})

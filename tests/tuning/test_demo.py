@@ -1,0 +1,20 @@
+def test_the_demo_gains_under_each_goal_and_draws_its_report(cli, tmp_path, open_page):
+    phases = cli("demo", "--steps", 360, "--seconds", 600, "--json", "--report", "demo.html").json[
+        "phases"
+    ]
+    small, fast, small_again = (
+        {m: p["tuned"][m] / p["default"][m] for m in p["tuned"]} for p in phases
+    )
+    assert [list(phase["goal"]["weights"]) for phase in phases] == [["ratio"], ["speed"], ["ratio"]]
+    assert min(small["ratio"], small_again["ratio"]) > 1.02
+    assert fast["ratio"] < 0.9  # sizes are exact, unlike times
+    assert all(phase["rules"] for phase in phases)
+    page = open_page(tmp_path / "demo.html")
+    assert page.locator(".annotation", has_text="goal: fastest").count() == 1
+
+
+def test_the_demo_prints_tables_and_rules(cli):
+    outcome = cli("demo", "--steps", 24)
+    assert outcome.status == 0
+    assert "Goal 2: fastest" in outcome.out
+    assert "play" in outcome.out
