@@ -24,7 +24,10 @@ if __name__ == "__main__":
                 case.stem, np.random.default_rng(0), nodes, 140 * nodes**0.5, 5, 4, 3, 512
             )
             ours = best_time(case.ours(), clock=time.process_time)
-            race(f"R-BCast, {nodes} nodes", ours, "ns-2", case.ns2()[2], "50×")
+            if nodes == 50:
+                race(f"R-BCast, {nodes} nodes", ours, "ns-2", case.ns2()[2], "50×")
+            else:  # ns-2 alone would take longer than all the rest
+                row(f"R-BCast, {nodes} nodes", duration(ours))
             seconds, megabytes = cold_command(
                 "reproduce", "broadcast", *case.files, "--duration", 20
             )
