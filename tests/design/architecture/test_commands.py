@@ -63,6 +63,18 @@ def test_the_home_fits_two_hosts(cli, home):
     assert found == {"hosts": [["clock", "hub"], ["desk", "sitting"]], "lower_bound": 2}
 
 
+@pytest.mark.parametrize(("kinds", "hosts"), [("", 0), ("FF", 1), ("FHHH", 2)])
+def test_an_instance_without_needs_takes_no_room(loaded, kinds, hosts):
+    instances = {f"i{n}": kind for n, kind in enumerate(kinds)}
+    document = {
+        "repository": {"F": {}, "H": {"needs": {"cpu": 0.1}}},
+        "host": {"cpu": 0.2, "gb": 1},
+    }
+    found = architecture.place(loaded(document | {"assembly": {"instances": instances}}))
+    assert len(found["hosts"]) == found["lower_bound"] == hosts
+    assert sorted(name for host in found["hosts"] for name in host) == list(instances)
+
+
 def test_instances_cut_from_twelve_hosts_fit_twelve(loaded):
     document = models.full_hosts(12)
     hosts = architecture.place(loaded(document), seconds=60)["hosts"]

@@ -200,6 +200,7 @@ def test_a_workspace_with_components_two_systems_and_nested_nodes(loaded):
         ("m.yaml", "host: {cpu: 0}", "greater than 0"),
         ("c.yaml", "services: {a: {extends: b}, b: {extends: a}}", "circle, or past the limit"),
         ("c.yaml", "services: {a: {extends: b}}", 'unknown service "b"'),
+        ("c.yaml", "services: {a: {links: !reset []}}", "line 1: .*!reset"),
         ("c.yaml", "include: [gone.yaml]", "no file"),
     ],
 )
