@@ -183,4 +183,4 @@ def _model(title: str, images: dict[str, str], servers: dict[str, list[str]]) ->
 
 
 def _port(image: str) -> str:
-    return image.replace(".", "·") + "_" * (image in (SERVICE, OTHERS))
+    return image.replace(".", "·").replace(" ", "-") + "_" * (image in (SERVICE, OTHERS))

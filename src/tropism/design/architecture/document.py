@@ -245,7 +245,7 @@ def _amounts(amounts: Mapping[str, float]) -> dict[str, float]:
 def _port(name: str, requirer: Component | None) -> str:
     """XMI allows a dot in a port's name, and one name in both directions; our format does not."""
     twice = requirer is not None and name in requirer.provides and name in requirer.requires
-    return name.replace(".", "·") + " (required)" * twice
+    return name.replace(".", "·") + "·required" * twice
 
 
 def _spelt(end: End, requirer: Component | None) -> str:
