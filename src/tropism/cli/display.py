@@ -38,7 +38,8 @@ def fit(
     """
     from tropism.vision import display
 
-    _check_apart([file], [icc, out, report])
+    if icc and icc.resolve() in {path.resolve() for path in (file, out, report) if path}:
+        raise InputError(f"{icc}: is given twice; write --icc to a file of its own")
     result = display.characterise(display.read_measurements(file, white))
     if out:
         result.model.save(out)
@@ -109,7 +110,6 @@ def enhance(
     live = out == "-"
     if live and (json or os.isatty(1)):
         raise InputError("--out - writes video to standard output; pipe it, and leave out --json")
-    _check_apart([Path(source), display], [None if live else Path(out), report])
     model = system.DisplayModel.from_file(display, white)
     enhancer = system.Enhancer(
         model,
@@ -131,14 +131,3 @@ def enhance(
         light = {"Darkest, cd/m²": result.min_cdm2, "Brightest, cd/m²": result.max_cdm2}
         print_facts({"Frames": result.frames} | light | {"Saved": out})
     return INTERRUPTED if result.interrupted else 0
-
-
-def _check_apart(inputs: list[Path], outputs: list[Path | None]) -> None:
-    """Find a wrong path before the long work, and never write over the measurements."""
-    taken = {os.path.realpath(path) for path in inputs}
-    for path in filter(None, outputs):
-        if os.path.realpath(path) in taken:
-            raise InputError(f"{path}: is already an input or an output; choose another name")
-        if not path.parent.is_dir():
-            raise InputError(f"{path}: cannot be written; its folder does not exist")
-        taken.add(os.path.realpath(path))

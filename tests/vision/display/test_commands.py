@@ -140,9 +140,9 @@ def test_frames_past_the_limit_are_refused(enhance, monkeypatch):
         ("list.avi", "out.mkv", "not a video"),
         ("room.avi", "out.png", "not a picture"),
         ("room.avi", "out.xyz", "unknown ending"),
-        ("room.avi", "room.avi", "already an input"),
+        ("room.avi", "room.avi", "given twice"),
         (ROOM, "out.mkv", "is a picture"),
-        (ROOM, "nowhere/out.png", "folder does not exist"),
+        (ROOM, "nowhere/out.png", "existing folder"),
     ],
 )
 def test_bad_files_are_one_line_and_leave_nothing(enhance, source, out, cause):
@@ -152,6 +152,12 @@ def test_bad_files_are_one_line_and_leave_nothing(enhance, source, out, cause):
     outcome = enhance(source, out)
     assert outcome.status == 2 and cause in outcome.err and outcome.err.count("\n") == 1
     assert set(Path().iterdir()) == before
+
+
+def test_a_profile_never_replaces_the_measurements(cli):
+    shutil.copy(MONITOR, "m.ti3")
+    assert cli("display", "fit", "m.ti3", "--icc", "./m.ti3").status == 2
+    assert Path("m.ti3").read_bytes() == MONITOR.read_bytes()
 
 
 def test_reports_draw_and_keep_names_as_text(cli, enhance, open_page):

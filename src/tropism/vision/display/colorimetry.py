@@ -22,7 +22,8 @@ def cube_root(share: Floats) -> Floats:
 
 def cube(root: Floats) -> Floats:
     """The inverse of `cube_root`."""
-    return np.maximum(root, KNEE) ** 3 + TOE * np.minimum(root - KNEE, 0.0)
+    share: Floats = np.maximum(root, KNEE) ** 3 + TOE * np.minimum(root - KNEE, 0.0)
+    return share
 
 
 def lightness(share: ArrayLike) -> Floats:
@@ -41,7 +42,8 @@ def share_of_white(lightness: ArrayLike) -> Floats:
 
 def to_lab(xyz: Floats, white: Floats) -> Floats:
     """CIELAB relative to `white`."""
-    return cube_root(xyz / white) @ OPPONENTS.T - np.array([16.0, 0, 0])
+    xyz: Floats = cube_root(xyz / white) @ OPPONENTS.T - np.array([16.0, 0, 0])
+    return xyz
 
 
 def from_lab(lab: Floats, white: Floats) -> Floats:

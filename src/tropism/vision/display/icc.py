@@ -88,7 +88,8 @@ def _fixed(values: ArrayLike) -> bytes:
 
 
 def _shorts(values: Floats) -> bytes:
-    return np.rint(values.clip(0, 1) * 65535).astype(">u2").tobytes()
+    packed: bytes = np.rint(values.clip(0, 1) * 65535).astype(">u2").tobytes()
+    return packed
 
 
 def _xyz(values: ArrayLike) -> bytes:

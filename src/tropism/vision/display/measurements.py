@@ -71,7 +71,7 @@ def checked(patches: Measurements, names: Sequence[str] | None = None) -> Measur
         raise InputError(f"{source}: rgb is {rgb.shape} and xyz {xyz.shape}; expected (n, 3) twice")
     if len(rgb) > MAX_PATCHES:
         raise InputError(f"{source}: has more than the limit of {MAX_PATCHES:,} patches")
-    readable = (abs(xyz) < MAX_READING).all(axis=1)
+    readable = np.asarray((abs(xyz) < MAX_READING).all(axis=1))
     patches = patches.only(readable)
     colours = np.unique(patches.rgb, axis=0)
     if len(colours) < MIN_PATCHES:
@@ -84,7 +84,7 @@ def checked(patches: Measurements, names: Sequence[str] | None = None) -> Measur
     if patches.xyz.max(axis=0).min() <= 1e-6:
         raise InputError(f"{source}: the readings hold no light; check the instrument")
     if not readable.all():
-        lost = [names[i] if names else str(i + 1) for i in np.flatnonzero(~readable)]
+        lost = [names[i] if names else str(i + 1) for i in np.flatnonzero(~readable).tolist()]
         listed = ", ".join(lost[:20]) + ", …" * (len(lost) > 20)
         warnings.warn(f"{source}: left out unreadable patches {listed}", InputWarning, stacklevel=3)
     return replace(patches, xyz=patches.xyz.clip(0))

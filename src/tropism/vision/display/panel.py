@@ -1,6 +1,6 @@
 """A fitted display as tables, read forwards (codes to light) and backwards (colour to codes)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ HALVINGS = 10
 ROUNDS, SETTLED = 5, 0.05
 """The correction depends on the answer, so the inverse goes round until it moves less than this."""
 
-_cube = kernel(inline="always")(colorimetry.cube)
+_cube: Any = kernel(inline="always")(colorimetry.cube)
 
 
 class Panel(NamedTuple):

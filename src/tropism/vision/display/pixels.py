@@ -23,8 +23,7 @@ TINT_SIDE = 99
 GOLDEN = 0.6180339887
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _store_word(_: Any, row: Any, at: Any, word: Any) -> Any:
+def _unaligned_store(_: Any, row: Any, at: Any, word: Any) -> Any:
     """Write four bytes at any offset in one instruction. Numba has no unaligned views."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -33,6 +32,9 @@ def _store_word(_: Any, row: Any, at: Any, word: Any) -> Any:
         builder.store(values[2], place, align=1)
 
     return types.void(row, types.intp, types.uint32), emit
+
+
+_store_word: Any = intrinsic(_unaligned_store)
 
 
 def tint_step(difference: Any) -> Any:

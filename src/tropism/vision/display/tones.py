@@ -50,7 +50,8 @@ class Tones:
     @property
     def rises(self) -> Floats:
         """(3, rises), all positive, so that no curve can fall."""
-        return np.exp(self.parameters[12:].reshape(3, _RISES).clip(-20, 8))
+        rises: Floats = np.exp(self.parameters[12:].reshape(3, _RISES).clip(-20, 8))
+        return rises
 
     def levels(self, drive: Floats) -> Floats:
         """Each channel's level for drives (n, 3) in 0-1."""
@@ -67,7 +68,8 @@ def _ramps(drive: Floats) -> Floats:
     def summed(at: Floats) -> Floats:
         x = (at[..., None] * SPANS + 2 - np.arange(_RISES)).clip(0, 3)
         second, third = (x - 1).clip(0), (x - 2).clip(0)
-        return (x * x * x - 3 * second * second * second + 3 * third * third * third) / 6
+        rises: Floats = (x * x * x - 3 * second * second * second + 3 * third * third * third) / 6
+        return rises
 
     return summed(drive) - summed(np.zeros(1))
 

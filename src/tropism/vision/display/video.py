@@ -85,10 +85,14 @@ def open_footage(source: PathLike) -> Iterator[Footage]:
                 raise InputError(f"{source}: holds no video that can be read")
             stream, sounds = container.streams.video[0], tuple(container.streams.audio)
             stream.codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
-            rate = Fraction(stream.guessed_rate or stream.average_rate or 25)
-            tick = Fraction(stream.time_base or 1 / rate)
+            rate = _fraction(stream.guessed_rate or stream.average_rate or 25)
+            tick = _fraction(stream.time_base or 1 / rate)
             items = _decode(container.demux(stream, *sounds), source, round(1 / rate / tick))
             yield Footage(items, rate, tick, sounds, stream.frames or None)
+
+
+def _fraction(ratio: Any) -> Fraction:
+    return Fraction(ratio.numerator, ratio.denominator)
 
 
 def _decode(packets: Iterator[Any], source: PathLike, usual_ticks: int) -> Iterator[Any]:
