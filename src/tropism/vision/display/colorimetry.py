@@ -42,8 +42,8 @@ def share_of_white(lightness: ArrayLike) -> Floats:
 
 def to_lab(xyz: Floats, white: Floats) -> Floats:
     """CIELAB relative to `white`."""
-    xyz: Floats = cube_root(xyz / white) @ OPPONENTS.T - np.array([16.0, 0, 0])
-    return xyz
+    lab: Floats = cube_root(xyz / white) @ OPPONENTS.T - np.array([16.0, 0, 0])
+    return lab
 
 
 def from_lab(lab: Floats, white: Floats) -> Floats:
