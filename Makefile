@@ -8,7 +8,7 @@ demo: .venv/.base
 	$(BIN)/tropism demo
 
 test: .venv/.test
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile
 
 lint: .venv/.test
 	$(BIN)/ruff check .

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tropism.core import files
-from tropism.core.documents import Document, read_document
+from tropism.core.documents import Document, read_data, read_document, write_yaml
 from tropism.core.errors import InputError
 from tropism.core.expressions import parse
 
@@ -120,3 +120,9 @@ def test_a_formula_outside_the_whitelist_is_refused(text, cause):
 def test_any_formula_has_a_value_or_is_refused(words):
     with suppress(InputError):
         assert np.shape(parse("".join(words), ["a"]).evaluate({"a": 2.0})) == ()
+
+
+def test_yaml_with_long_keys_is_read_back(tmp_path):
+    data = {"a": {f"long name with spaces {n} " * 3 + "x": "v" for n in range(9)}}
+    write_yaml(tmp_path / "a.yaml", data)
+    assert read_data(tmp_path / "a.yaml") == data

@@ -173,3 +173,9 @@ def test_a_cold_start_tries_near_neighbours_before_the_ends_of_a_range():
     played = powers(play(cost_tuner(), 12, bowl(3)))
     assert np.diff(np.maximum.accumulate(played)).max() < 0.21
     assert played[-1] == 1
+
+
+def test_failures_that_come_by_chance_do_not_stop_tuning():
+    rng, tuner = np.random.default_rng(0), cost_tuner()
+    play(tuner, 300, lambda s, x: None if rng.random() < 0.1 else bowl(0.9)(s, x))
+    assert tuner.best(IDLE)["power"] == pytest.approx(0.9, abs=0.1)

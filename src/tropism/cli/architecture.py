@@ -21,12 +21,6 @@ from tropism.design import architecture
 app = App(name="architecture", help="Check, mend and place software architectures.")
 
 
-def _spare(output: Path | None, *others: Path | None) -> None:
-    for other in others:
-        if output and other and output.resolve() == other.resolve():
-            raise InputError(f"{output}: would be overwritten; name another file")
-
-
 @app.command
 def check(file: Path, /, *, report: Report = None, json: Json = False) -> int:
     """Find where a level is inconsistent, or disagrees with the next.
@@ -36,7 +30,6 @@ def check(file: Path, /, *, report: Report = None, json: Json = False) -> int:
     file
         A model in YAML, DedalStudio's XMI, a Compose file or a Structurizr workspace in JSON.
     """
-    _spare(report, file)
     model = architecture.load(file)
     found = architecture.check(model)
     if report:
@@ -81,9 +74,7 @@ def plan(
     out
         Write the changed and mended model to this YAML file.
     """
-    _spare(report, file, change, out)
     model = architecture.load(file)
-    _spare(out, change, file if model.imported else None)
     operations = architecture.load_change(change, model) if change else []
     found = architecture.plan(model, operations, revise, seconds)
     steps, blocking = found["plan"], found.get("findings", [])
@@ -115,7 +106,6 @@ def import_(file: Path, /, *, out: Path, json: Json = False) -> None:
     out
         The YAML file to write.
     """
-    _spare(out, file)
     model = architecture.load(file)
     architecture.save(model, out)
     if model.clashes:
@@ -148,7 +138,6 @@ def place(
     """
     from tropism.decide.interruption import Interrupted
 
-    _spare(report, file)
     model, stopped = architecture.load(file), None
     try:
         found = architecture.place(model, seconds, seed, jobs)

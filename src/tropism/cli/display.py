@@ -38,8 +38,6 @@ def fit(
     """
     from tropism.vision import display
 
-    if icc and icc.resolve() in {path.resolve() for path in (file, out, report) if path}:
-        raise InputError(f"{icc}: is given twice; write --icc to a file of its own")
     result = display.characterise(display.read_measurements(file, white))
     if out:
         result.model.save(out)

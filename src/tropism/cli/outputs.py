@@ -7,6 +7,7 @@ from typing import Any
 
 from tropism.core.errors import InputError
 
+OUTPUTS = ("out", "report", "icc")
 PAGES = (".html", ".htm")
 
 
@@ -19,14 +20,14 @@ def check_outputs(arguments: Mapping[str, Any]) -> None:
         if isinstance(each, str | Path)
     ]
     for name, path in named:
-        if name not in ("out", "report"):
+        if name not in OUTPUTS:
             continue
         if not os.path.isdir(path.parent):
             raise InputError(f"{path}: cannot be written; expected a file in an existing folder")
         if name == "report" and os.path.exists(path) and path.suffix.lower() not in PAGES:
             raise InputError(f"{path}: exists, and is not an HTML file; name the report otherwise")
         for other, given in named:
-            if other != name and _same(path, given, writes=other in ("out", "report")):
+            if other != name and _same(path, given, writes=other in OUTPUTS):
                 raise InputError(f"{path}: is given twice; write --{name} to a file of its own")
 
 

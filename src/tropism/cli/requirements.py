@@ -81,7 +81,6 @@ def read(file: Path, /, *, out: Out = None, json: Json = False) -> None:
     file
         ReqIF, Word, Excel, Markdown or CSV, or an enterprise model in YAML.
     """
-    _spare_inputs(out, [file])
     found = requirements.read(file)
     records = found["requirements"]
     if out:
@@ -113,7 +112,6 @@ def check(
     top
         How many of the most suspect pairs to give.
     """
-    _spare_inputs(report, files)
     review = requirements.review(files, top)
     errors = review.outcome.get("errors", [])
     for each in errors:
@@ -125,11 +123,6 @@ def check(
     else:
         _print_review(review)
     return InputError.status if errors else int(not review.clean)
-
-
-def _spare_inputs(output: Path | None, inputs: Sequence[Path]) -> None:
-    if output and output.exists() and any(p.exists() and output.samefile(p) for p in inputs):
-        raise InputError(f"{output}: is being read; write to another file")
 
 
 def _print_some(header: Sequence[str], rows: Sequence[Sequence[Any]], title: str = "") -> None:

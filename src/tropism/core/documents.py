@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import sys
 import tomllib
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -88,7 +89,7 @@ def write_yaml(path: PathLike, data: Any) -> None:
     yaml, text = _yaml(), io.StringIO()
     yaml.default_flow_style = None
     yaml.sort_base_mapping_type_on_output = False
-    yaml.width = 100
+    yaml.width = sys.maxsize  # a key that is folded cannot be read back
     yaml.dump(data, text)
     write_text(path, text.getvalue())
 

@@ -96,7 +96,9 @@ def parse_xml(raw: bytes, source: PathLike) -> Any:
     try:
         return etree.fromstring(raw, parser)
     except etree.XMLSyntaxError as error:
-        raise InputError(f"{source}: is not well-formed XML: {error.msg}") from error
+        raise InputError(
+            f"{source}: is not well-formed XML: {' '.join(error.msg.split())}"
+        ) from error
 
 
 def read_xml(path: PathLike, limit: int = MAX_BYTES) -> Any:

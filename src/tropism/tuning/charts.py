@@ -43,8 +43,7 @@ class Timeline:
             "margin": {"t": 50, "b": 40, "l": 64},
             "legend": {
                 "orientation": "h",
-                "x": 1,
-                "xanchor": "right",
+                "x": 0,
                 "y": 1 + 48 / total,
                 "yanchor": "top",
             },
@@ -60,6 +59,7 @@ class Timeline:
             }
             named = any(isinstance(value, str) for value in panel.values)
             axis["type"] = "category" if named else "log" if panel.log else "linear"
+            axis["minorloglabels"] = "complete"
             suffix = str(number) * (number > 1)
             layout[f"yaxis{suffix}"] = axis
             layout["annotations"].append(

@@ -13,7 +13,7 @@ from tropism.tuning.space import Values
 
 CHUNK = 2**21
 SUPPLY = 4 * CHUNK
-SAMPLE_STRIDE = 257
+SAMPLE_STRIDE = 31
 KNOBS = {
     "level": Integer(-20, 12, default=3),
     "block_kib": Integer(32, CHUNK // 1024, default=128, log=True),
@@ -31,8 +31,7 @@ def _joined(paths: Iterable[Path]) -> bytes:
 
 def supplies(rng: np.random.Generator) -> dict[str, bytes]:
     """Some megabytes of each kind, from the Python that is running."""
-    library = Path(sysconfig.get_path("stdlib"))
-    sources = [*sorted(library.glob("*.py")), *sorted(library.glob("*/*.py"))]
+    sources = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
     binaries = sorted((Path(np.__file__).parent / "_core").glob("_multiarray_umath.*"))
     walk = rng.normal(size=4 * SUPPLY // 8).cumsum().round(2).tobytes()
     return {

@@ -14,6 +14,7 @@ SAMPLE = 600
 ROUNDS = 5
 SHIFT_DEVIATION = 0.1
 TRUST, TRUST_DEVIATION, MOST_TRUST = 0.8, 0.4, 3.0
+DEAFENED_DEVIATION = 0.02
 FIRST_MISS = 0.05
 """The deviation of what is left, until measurements tell."""
 ALIKE = 4
@@ -21,7 +22,12 @@ ALIKE = 4
 
 
 def calibrated(
-    surrogate: Rules, layout: Array, features: Singles, targets: Array, rng: np.random.Generator
+    surrogate: Rules,
+    layout: Array,
+    features: Singles,
+    targets: Array,
+    deafened: bool,
+    rng: np.random.Generator,
 ) -> Rules:
     """`surrogate`, shifted and scaled to fit `targets`, with an empty output for any it lacks."""
     metrics = len(surrogate.counts)
@@ -29,6 +35,7 @@ def calibrated(
     numeric = numeric_features(layout)
     points = features[rows] * np.r_[0, np.ones(len(numeric) - 1)].astype(np.float32)
     shift, trust = np.zeros(len(numeric), np.float32), np.full(metrics, TRUST)
+    doubt = DEAFENED_DEVIATION if deafened else TRUST_DEVIATION
     for _ in range(ROUNDS if len(rows) > 1 else 0):
         found, slopes = means_of(surrogate, points + shift, slopes=True)
         found, slopes = found - found.mean(axis=0), (slopes - slopes.mean(axis=0))[..., numeric]
@@ -39,9 +46,7 @@ def calibrated(
         weights = 1 / np.sqrt(ALIKE * (variances + misses**2 / 8))  # Student's t bounds outliers
         columns = np.concatenate([slopes * trust[:, None], found[..., None] * np.eye(metrics)], 2)
         system = (columns * weights[..., None]).reshape(-1, columns.shape[2])
-        precisions = (
-            np.r_[np.full(numeric.sum(), SHIFT_DEVIATION), [TRUST_DEVIATION] * metrics] ** -2
-        )
+        precisions = np.r_[np.full(numeric.sum(), SHIFT_DEVIATION), [doubt] * metrics] ** -2
         step = np.linalg.solve(
             system.T @ system + np.diag(precisions),
             system.T @ (misses * weights).ravel()

@@ -21,11 +21,12 @@ from tropism.tuning.learning.fuzzy.bench import (
 )
 from tropism.tuning.learning.fuzzy.model import Model
 from tropism.tuning.learning.fuzzy.rules import NOISE
+from tropism.tuning.learning.fuzzy.scales import features_of
 from tropism.tuning.learning.protocol import Terms
 from tropism.tuning.space import Array, Space
 
-LIMIT_DOUBT, FAILURE_DOUBT = 1.7, 1.7
-FAILURES = 0.05
+LIMIT_DOUBT, FAILURE_DOUBT = 1.7, 1.0
+FAILURES = 0.1
 """A setting is left alone once it is expected to fail this much more often than the baseline."""
 ROWS = 160
 FREE = CURRENT + 1
@@ -90,6 +91,7 @@ class Chooser:
         self._inputs = slice(1, 1 + model.seeds[0].shape[1])
         self._dice = np.random.default_rng(seed).random(DICE + 1 + MUTANTS * (3 * knobs + 3))
         self._aim: Aim | None = None
+        self._situation = np.zeros(len(space.inputs))
 
     def begin(self, situation: Array, terms: Terms, clock: float, temper: Temper) -> None:
         """Put the baseline and the current setting on the bench."""
@@ -99,6 +101,7 @@ class Chooser:
         bench.settings[BASELINE], bench.settings[CURRENT] = terms.baseline, terms.current
         bench.bounds[rows.LEAST], bench.bounds[rows.MOST] = terms.low, terms.high
         dials[: rows.MARGIN] = clock, *temper
+        self._situation = situation
         rows.situate(*self.parts, situation)
         self._appraise(BASELINE, FREE)
         if len(self.model.rules.counts) > self._metrics:
@@ -112,7 +115,7 @@ class Chooser:
 
     def warm_up(self) -> None:
         """Load or compile the kernels of a search, so that no choice waits for them."""
-        situation = np.zeros(len(self.space.inputs))
+        situation = self._situation
         rows.situate(*self.parts, situation)
         self._appraise(BASELINE, FREE)
         judging.hold(self.bench, self.search(Effort(seeds=1, rounds=1), 0))
@@ -150,6 +153,11 @@ class Chooser:
         """The metrics expected of a row."""
         return self.model.frame.warp.metrics(self.bench.figures[row, MEAN, : self._metrics])
 
+    def breaks_limit(self, row: int) -> bool:
+        """Whether a row is expected to break a limit of the goal."""
+        assert self._aim is not None
+        return bool(self._aim.limits) and not self._aim.keeps_limits(self.metrics(row))
+
     def gain(self, row: int) -> tuple[float, float]:
         """A row's expected gain over the baseline and its deviation, as shares."""
         figures, values = self.bench.figures[row], self.bench.marks[VALUE]
@@ -166,11 +174,15 @@ class Chooser:
         if fresh < last:
             self._appraise(fresh, last)
         best = judging.judge(self.model.rules, self.bench, first, last)
-        if self.space.constraints:
-            scores = self.bench.marks[SCORE]
-            scores[first:last][~self.space.allowed(self.bench.settings[first:last])] = -np.inf
-            best = int(scores[:last].argmax())
-        return best
+        if not self.space.constraints and not self.model.hazards:
+            return best
+        scores, settings = self.bench.marks[SCORE], self.bench.settings[first:last]
+        scores[first:last][~self.space.allowed(settings)] = -np.inf
+        if self.model.hazards:
+            situations = np.tile(self._situation, (len(settings), 1))
+            features = features_of(self.bench.layout, np.zeros(len(settings)), situations, settings)
+            scores[first:last] -= judging.HAZARD * self.model.hazards.near(features)
+        return int(scores[:last].argmax())
 
     def _seeds(self, count: int, roll: int) -> Array:
         """Some of the settings that were played in situations like the bench's."""

@@ -42,6 +42,8 @@ from tropism.tuning.space import Array
 RISKY, UNSAFE, BREACH = 1e3, 2e3, 4e3
 """What a score loses for maybe breaking a limit, for maybe losing too much, and for an expected
 breach. Each outweighs any gain."""
+HAZARD = 8e3
+"""And for lying near a failure, which outweighs all of those."""
 LIMIT_SLACK = 0.003
 LEAP = 0.5
 """An input that moves by this share of its range ends a hold, even if it has not mattered yet."""

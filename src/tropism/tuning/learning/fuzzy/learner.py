@@ -123,6 +123,8 @@ class FuzzyRules(Learner):
         signs = self._signs[: targets.shape[1]]
         found = absorb(*chooser.parts, (situations, settings, targets), signs)
         features = features_of(model.frame.layout, np.zeros(len(targets)), situations, settings)
+        if model.hazards:
+            model.hazards.add(features, targets[:, -1] > 0)
         self._schedule.strange += model.widen(features)
         self._schedule.room = model.room()
         return found

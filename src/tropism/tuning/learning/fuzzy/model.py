@@ -9,7 +9,8 @@ from threadpoolctl import ThreadpoolController
 
 from tropism.tuning.learning.fuzzy.calibration import calibrated
 from tropism.tuning.learning.fuzzy.condense import condense
-from tropism.tuning.learning.fuzzy.rules import Rules, Singles, empty, means_of
+from tropism.tuning.learning.fuzzy.hazards import Hazards
+from tropism.tuning.learning.fuzzy.rules import NOISE, Rules, Singles, empty, means_of
 from tropism.tuning.learning.fuzzy.scales import (
     Warp,
     columns,
@@ -32,6 +33,7 @@ SIMULATOR_ERROR = 0.5
 """The error of a simulator is expected to be this share of the metric's own amplitude."""
 PESSIMISM = 0.2
 """Far from all rules, a metric is expected to be this much worse than its median."""
+DEAFENING = 0.17
 SEEDS = 768
 
 
@@ -48,6 +50,8 @@ class Frame:
     """How far from the middle each feature lay when the layout was made, and a range more."""
     shapes: dict[int, Array] = field(default_factory=dict)
     simulated_shapes: dict[int, Array] = field(default_factory=dict)
+    deafened: bool = False
+    """Whether a metric is so noisy that luck would pass for an error of the simulator."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,8 @@ class Model:
     """The least and the greatest of each feature that has been seen."""
     seeds: tuple[Singles, Array]
     """Settings to start a search from, after the features of the situations that they met."""
+    hazards: Hazards | None
+    """Once a setting has failed."""
 
     def room(self) -> int:
         """How many more measurements can become rules."""
@@ -127,6 +133,7 @@ def _build(
             np.abs(seen - 0.5).max(axis=0) + 1,
             dict(last.frame.shapes) if last else {},
             dict(last.frame.simulated_shapes) if last else {},
+            bool(last and last.rules.sizes[: len(scales), NOISE].max() > DEAFENING**2),
         )
     features = features_of(frame.layout, evidence.clocks, measured.situations, measured.settings)
     targets = frame.warp.outputs(measured.metrics)
@@ -154,13 +161,15 @@ def _build(
         )
     prior = empty(len(signs), count, count + situation, 0, mean_only=True)
     if surrogate is not None:
-        prior = calibrated(surrogate, frame.layout, features, targets, rng)
+        prior = calibrated(surrogate, frame.layout, features, targets, frame.deafened, rng)
         targets = targets - means_of(prior, features)[0]
 
     rules = empty(len(signs), count, count + situation, RULES + SPARE)
     shapes = Shapes(
         numeric_features(frame.layout), situation, 1.0 if surrogate is None else SIMULATOR_ERROR
     )
+    if surrogate is not None and frame.deafened:
+        shapes.deafen()
     _fill(rules, shapes, frame.shapes, features, targets, signs, RULES, reshape, rng)
     extent = np.stack([features.min(axis=0, initial=np.inf), features.max(axis=0, initial=-np.inf)])
     situations = np.r_[measured.situations[~failed], simulated.situations]
@@ -168,7 +177,10 @@ def _build(
     rows = rng.permutation(len(settings))[:SEEDS]
     places = features_of(frame.layout, np.zeros(len(rows)), situations[rows], settings[rows])
     seeds = np.ascontiguousarray(places[:, 1:situation]), settings[rows]
-    return Model(frame, rules, prior, surrogate, extent, seeds)
+    hazards = Hazards(rules.transform[-1], situation) if failed.any() else None
+    if hazards:
+        hazards.add(features, failed)
+    return Model(frame, rules, prior, surrogate, extent, seeds, hazards)
 
 
 def _fill(

@@ -46,7 +46,7 @@ def proposal(chooser: Chooser, row: int, terms: Terms) -> Proposal:
     outlook = f"{gain:+.1%} ± {deviation:.1%} over the baseline"
     if row == BASELINE and chooser.is_strange():
         reason = STRANGE
-    elif bench.marks[SCORE, row] < -(judging.BREACH + judging.UNSAFE) / 2:
+    elif chooser.breaks_limit(row):
         reason = LEAST_BAD
     elif row == BASELINE:
         reason = "the baseline: nothing else is both safe and more promising"

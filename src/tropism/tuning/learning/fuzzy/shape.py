@@ -19,7 +19,7 @@ OPTION_LENGTH, OPTION_DEVIATION = 1.4, 0.3
 """Those of a knob's option are firmer, or one poor try would make it a stranger for good."""
 SHEAR_DEVIATION = 0.2
 AMPLITUDE, AMPLITUDE_DEVIATION = 0.3, 0.8
-LOAD_AMPLITUDE = 0.2
+LOAD_AMPLITUDE, DEAFENED_AMPLITUDE = 0.2, 0.025
 NOISE, NOISE_DEVIATION = 0.04, 1.2
 QUIET = 0.035
 """Noise above this calls for more care."""
@@ -73,6 +73,10 @@ class Shapes:
         self._rash = np.zeros(len(self.centre))
         """The direction in which each entry makes the knobs matter less."""
         self._rash[0], self._rash[3 + situation : 3 + features] = -1, 1
+
+    def deafen(self) -> None:
+        """Hold what the knobs do to a little, for the rules that correct a simulator."""
+        self.centre[0], self.spread[0], self._rash[0] = np.log(DEAFENED_AMPLITUDE), 0.15, 1
 
     def usual(self) -> Array:
         """The vector of the prior's centre. A vector counts deviations from there."""
