@@ -15,7 +15,7 @@ from tropism.tuning.space import Array, Space
 EAGER_STEPS = 20
 """So many steps under a new goal get the whole budget, which then falls as 1 / steps."""
 LEAST = 1.0
-SETTING_SPREAD, SITUATION_SPREAD = 0.12, 0.14
+SETTING_SPREADS, SITUATION_SPREAD = (0.05, 0.45), 0.14
 SWITCH = 0.35
 
 
@@ -71,7 +71,7 @@ class Sampling:
 
 
 def _settings(space: Space, centre: Array, count: int, rng: np.random.Generator) -> Array:
-    spreads = SETTING_SPREAD * rng.uniform(0.3, 1.7, (count, 1))
+    spreads = np.exp(rng.uniform(*np.log(SETTING_SPREADS), (count, 1)))
     settings = centre + spreads * rng.normal(size=(count, len(centre)))
     for index, knob in enumerate(space.knobs.values()):
         if isinstance(knob, Choice):

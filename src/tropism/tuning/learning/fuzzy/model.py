@@ -1,5 +1,7 @@
 """Building the model from samples. This is the slow work of Layer 2; it shares nothing mutable."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -95,6 +97,14 @@ def _threads() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Matrices this small are slower on several, and the cores belong to the tuned system."""
+    with _threads().limit(limits=1, user_api="blas"):
+        yield
+
+
+@_one_thread()
 def build(
     space: Space,
     evidence: Evidence,
@@ -105,19 +115,7 @@ def build(
 ) -> Model:
     """A new model. It keeps the `last` one's frame unless `reshape`, and its surrogate unless
     either flag is set."""
-    # Matrices this small are slower on several threads, and the cores belong to the tuned system.
-    with _threads().limit(limits=1, user_api="blas"):
-        return _build(space, evidence, last, rng, reshape or last is None, resimulate)
-
-
-def _build(
-    space: Space,
-    evidence: Evidence,
-    last: Model | None,
-    rng: np.random.Generator,
-    reshape: bool,
-    resimulate: bool,
-) -> Model:
+    reshape = reshape or last is None
     measured, simulated = evidence.measured, evidence.simulated
     measured = measured._replace(situations=filled(measured.situations))
     count, situation = columns(space)
