@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-SLOT, DIFS, EIFS, LINK, TIE = 20e-6, 50e-6, 364e-6, 25e-6, 2e-6
+SLOT, DIFS, EIFS, LINK, TIE = 20e-6, 50e-6, 364e-6, 25e-6, 1e-8
 END, ORIGINATE, FORWARD, REPAIR, HELLO, NACK = range(6)
 
 
@@ -13,8 +13,9 @@ class Node:
     def __init__(self, name, track):
         self.name, self.track = name, np.array(sorted(track))
         self.queue, self.idle_at, self.sending_until = [], 0.0, 0.0
-        self.back_off = self.expiry = math.inf
+        self.back_off, self.expiry, self.on_air = 0.0, 0.0, None
         self.lock_end, self.lock_loss, self.decoding = 0.0, 0.0, None
+        self.arrivals = []  # the time and the loss of each frame since the lock began
         self.heard, self.listed, self.rank, self.covered, self.wanted = {}, {}, {}, {}, {}
         self.missed, self.repairing, self.last_nack = set(), set(), -math.inf
 
@@ -40,12 +41,13 @@ class Naive:
                 self.at(time, ORIGINATE, node, (node.name, number))
         handlers = self.end, self.originate, self.forward, self.repair, self.hello, self.nack
         while True:
-            start = min(node.expiry for node in self.nodes)
+            waiting = [(node.expiry, node.name) for node in self.nodes if node.queue]
+            start, sender = min(waiting, default=(math.inf, None))
             timer = self.events[0][0] if self.events else math.inf
             if min(start, timer) > duration:
                 return
             if start < timer:
-                self.start(start)
+                self.start(self.nodes[sender], start)
             else:
                 now, kind, name, message = heapq.heappop(self.events)
                 handlers[kind](self.nodes[name], message, now)
@@ -62,57 +64,60 @@ class Naive:
     # The radio
 
     def send(self, node, now, kind, content, size):
-        if len(node.queue) < 50:
+        if len(node.queue) + bool(node.on_air) < 50:
             node.queue.append((kind, content, size))
-            if len(node.queue) == 1:
+            if len(node.queue) == 1 and node.expiry <= now + LINK:
                 self.contend(node, now + LINK)
 
     def contend(self, node, now):
         node.back_off = int(self.uniform() * 31) * SLOT
         node.expiry = max(now, node.idle_at) + DIFS + node.back_off
 
-    def start(self, now):
-        senders = [node for node in self.nodes if node.expiry <= now + TIE]
-        for sender in senders:
-            sender.idle_at = now + (192e-6 + (sender.queue[0][2] + 34) * 4e-6)
-            sender.sending_until, sender.back_off = sender.idle_at, math.inf
-            sender.expiry = math.inf
-            self.at(sender.sending_until, END, sender)
-            self.transmissions += 1
-        places = {node: node.place(now) for node in self.nodes}
+    def start(self, sender, now):
+        sender.on_air = sender.queue.pop(0)
+        sender.sending_until = now + (192e-6 + (sender.on_air[2] + 34) * 4e-6)
+        if sender.lock_end > now:
+            sender.decoding, sender.idle_at = None, max(sender.idle_at, sender.lock_end + EIFS)
+        sender.idle_at = max(sender.idle_at, sender.sending_until)
+        self.contend(sender, sender.sending_until)
+        self.at(sender.sending_until, END, sender)
+        self.transmissions += 1
+        place = sender.place(now)
         for node in self.nodes:
-            frames = [(math.dist(places[node], places[s]), s) for s in senders if s is not node]
-            nearest = min((metres for metres, _ in frames), default=0)
-            for metres, sender in sorted(frames, key=lambda frame: frame[0] > nearest):
-                if metres <= 550:
-                    self.sense(node, sender, metres, now)
+            metres = math.dist(node.place(now), place)
+            if node is not sender and metres <= 550:
+                self.sense(node, sender, metres, now + metres / 3e8)
 
     def sense(self, node, sender, metres, now):
-        end, loss = sender.sending_until, metres**2 * max(metres, 86.2) ** 2
+        end, loss = sender.sending_until + metres / 3e8, metres**2 * max(metres, 86.2) ** 2
         if node.lock_end <= now:
+            node.arrivals = []
+        first = all(now < time for time, _ in node.arrivals)
+        if first and all(other >= 10 * loss for _, other in node.arrivals):
             decodes = metres <= 250 and node.sending_until <= now
-            node.lock_end, node.lock_loss, node.decoding = end, loss, sender if decodes else None
             busy_until = end if decodes else end + EIFS
-        elif loss and loss >= 10 * node.lock_loss:
+            if node.arrivals:
+                busy_until = max(busy_until, node.lock_end + EIFS)
+            node.lock_end, node.lock_loss, node.decoding = end, loss, sender if decodes else None
+        elif not first and loss and loss >= 10 * node.lock_loss:
             busy_until = end + EIFS
         else:
             node.decoding = None
             if end >= node.lock_end:
                 node.lock_end, node.lock_loss = end, loss
             busy_until = node.lock_end + EIFS
+        node.arrivals.append((now, loss))
         node.idle_at = max(node.idle_at, busy_until)
-        if node.expiry < math.inf:
+        if node.expiry > now + TIE:
             node.back_off = min(node.back_off, math.ceil((node.expiry - now - TIE) / SLOT) * SLOT)
             node.expiry = node.idle_at + DIFS + node.back_off
 
-    def end(self, sender, _, now):
-        hear, content, _ = sender.queue.pop(0)
-        if sender.queue:
-            self.contend(sender, now)
+    def end(self, sender, *_):
+        (hear, content, _), sender.on_air = sender.on_air, None
         for node in self.nodes:
             if node.decoding is sender:
                 node.decoding = None
-                hear(node, sender, content, now + LINK)
+                hear(node, sender, content, node.lock_end + LINK)
 
     # The protocol
 

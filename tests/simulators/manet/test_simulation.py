@@ -50,6 +50,15 @@ def test_small_networks_give_the_counts_of_ns2(name, in_ns2):
         assert counts(flood(*network(CASES, name), jitter=0.01, duration=30, seed=seed)) == in_ns2
 
 
+def test_of_two_frames_in_one_slot_the_shorter_path_arrives_first():
+    # Node 2 is ten times stronger at node 3, but node 1 hears the source sooner, so its frame gets
+    # there first and both are lost. The two draw the same slot one time in 31. ns-2 loses 93.
+    waypoints = [(0, 0, 0, 0), (1, 0, 60, 0), (2, 0, 216, 100), (3, 0, 300, 0)]
+    traffic = [(1 + number / 100, 0, 64) for number in range(3000)]
+    runs = [flood(waypoints, traffic, jitter=0, duration=40, seed=seed) for seed in range(10)]
+    assert np.mean([3 * 3000 - run.received for run in runs]) == pytest.approx(3000 / 31, rel=0.1)
+
+
 def test_a_burst_overflows_the_queue_of_fifty():
     outcome = flood(*network(CASES, "burst"), jitter=0.01, duration=30)
     assert 42 <= outcome.received <= 50
@@ -92,6 +101,13 @@ def test_the_kernels_agree_with_the_plain_simulator(seed, nodes, side, setting):
     assert counts(ours) == counts(Naive(*arrays, 3, setting, seed))
     ours = flood(*arrays, jitter=setting.delay, duration=3, seed=seed)
     assert counts(ours) == counts(Naive(*arrays, 3, setting._replace(nack_retries=0), seed, False))
+
+
+@pytest.mark.parametrize("jitter", [0, 0.001])
+def test_crowded_slots_agree_with_the_plain_simulator(jitter):
+    arrays, setting = random_network(4, 30, 700, 25, 0.3), Setting(delay=jitter, nack_retries=0)
+    ours = flood(*arrays, jitter=jitter, duration=4)
+    assert counts(ours) == counts(Naive(*arrays, 4, setting, 0, False))
 
 
 def test_more_than_64_nodes_agree_with_the_plain_simulator():

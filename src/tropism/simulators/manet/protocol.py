@@ -20,7 +20,7 @@ from tropism.simulators.manet.radio import (
     end_frame,
     enqueue,
     part,
-    start_frames,
+    start_frame,
     uniform,
 )
 from tropism.simulators.manet.setting import Setting
@@ -252,17 +252,18 @@ def _hear_message(run: Run, node: int, sender: int, message: int, now: float) ->
 
 
 @part
-def _deliver(run: Run, sender: int, now: float) -> None:
+def _deliver(run: Run, sender: int) -> None:
     place = run.radio.head[sender]
     content = run.radio.content[sender, place]
-    for index in range(end_frame(run.radio, sender, now)):
+    for index in range(end_frame(run.radio, sender)):
         node = run.radio.found[index]
+        now = run.radio.lock_end[node] + LINK_DELAY
         if content == HELLO:
-            _hear_hello(run.stations, node, sender, place, now + LINK_DELAY)
+            _hear_hello(run.stations, node, sender, place, now)
         elif content == NACK:
-            _hear_nack(run, node, sender, place, now + LINK_DELAY)
+            _hear_nack(run, node, sender, place, now)
         else:
-            _hear_message(run, node, sender, content, now + LINK_DELAY)
+            _hear_message(run, node, sender, content, now)
 
 
 @part
@@ -310,13 +311,12 @@ def play(
 
     while not tally.overflowed and min(radio.next_start, next_time(heap)) <= network.duration:
         if radio.next_start < next_time(heap):
-            for index in range(start_frames(radio, network.legs)):
-                sender = radio.found[index]
-                _schedule(heap, tally, radio.sending_until[sender], FRAME_END, sender, 0)
+            sender = start_frame(radio, network.legs)
+            _schedule(heap, tally, radio.sending_until[sender], FRAME_END, sender, 0)
             continue
         now, rank, message = pop(heap)
         kind, node = rank >> _NODE_BITS, rank & (2**_NODE_BITS - 1)
         if kind == FRAME_END:
-            _deliver(run, node, now)
+            _deliver(run, node)
         else:
             _on_timer(run, kind, node, message, now)

@@ -27,8 +27,9 @@ EIFS = 364e-6
 CONTENTION_SLOTS = 31
 LINK_DELAY = 25e-6
 """From a protocol down to its queue, and from the air up to it."""
-SIMULTANEOUS = 2e-6
-"""Senders cannot sense each other sooner than this."""
+SECONDS_PER_METRE = 1 / 3e8
+TIE = 1e-8
+"""A slot that ends this soon after a frame arrives still counts, so rounding decides nothing."""
 QUEUE_FRAMES = 50
 NOBODY = -1
 
@@ -37,15 +38,17 @@ RADIO = np.dtype(
     [
         # Movement: the present leg, and the position at the latest frame's start.
         *((name, "f8", _COLUMN) for name in ("x0", "y0", "vx", "vy", "x", "y")),
-        # Sending: seconds of back-off left (infinite with nothing to send), and when they expire.
+        # Sending: seconds of back-off left, and when they expire, with or without a frame to send.
         *((name, "f8", _COLUMN) for name in ("idle_at", "back_off", "expiry", "sending_until")),
-        # Receiving: the frame locked on to. Its sender is NOBODY if it cannot be decoded.
-        *((name, "f8", _COLUMN) for name in ("lock_end", "lock_loss", "nearest")),
+        # Receiving: the frame locked on to, and the least loss of any frame since the lock began.
+        # Its sender is NOBODY if it cannot be decoded.
+        *((name, "f8", _COLUMN) for name in ("lock_start", "lock_end", "lock_loss", "least_loss")),
         ("lock_sender", "i8", _COLUMN),
-        # A ring of frames for each node. The one on the air keeps its place until it ends.
-        *((name, "i8", _COLUMN) for name in ("head", "queued")),
+        # A ring of frames for each node. The one on the air keeps its place until it ends,
+        # but is no longer waiting.
+        *((name, "i8", _COLUMN) for name in ("head", "queued", "waiting")),
         *((name, "i4", (MAX_NODES, QUEUE_FRAMES)) for name in ("content", "size")),
-        # The nodes that `start_frames` or `end_frame` found.
+        # The nodes that `end_frame` found.
         ("found", "i8", _COLUMN),
         *((name, "i8") for name in ("nodes", "legs_begun", "transmissions")),
         ("next_start", "f8"),
@@ -57,7 +60,6 @@ Radio = Any
 """A record of type `RADIO`."""
 
 Function = TypeVar("Function")
-_ALL, _NEAREST, _FARTHER = range(3)
 
 
 def part(function: Function) -> Function:
@@ -70,9 +72,12 @@ def part(function: Function) -> Function:
 def new_radio(nodes: int, seed: int) -> Radio:
     """An idle medium. Only the first `nodes` entries of a column are ever touched."""
     radio = np.empty(1, RADIO)[0]
-    for name in ("idle_at", "sending_until", "lock_end", "lock_loss", "nearest", "head", "queued"):
+    for name in (
+        *("idle_at", "back_off", "expiry", "sending_until", "head", "queued", "waiting"),
+        *("lock_start", "lock_end", "lock_loss", "least_loss"),
+    ):
         radio[name][:nodes] = 0
-    radio["back_off"][:nodes] = radio["expiry"][:nodes] = radio["next_start"] = np.inf
+    radio["next_start"] = np.inf
     radio["lock_sender"][:nodes] = NOBODY
     radio["nodes"], radio["legs_begun"], radio["transmissions"] = nodes, 0, 0
     radio["chance"] = seed % 2**64
@@ -93,7 +98,6 @@ def uniform(radio: Radio) -> float:
 def _contend(radio: Radio, node: int, now: float) -> None:
     radio.back_off[node] = int(uniform(radio) * CONTENTION_SLOTS) * SLOT
     radio.expiry[node] = max(now, radio.idle_at[node]) + DIFS + radio.back_off[node]
-    radio.next_start = min(radio.next_start, radio.expiry[node])
 
 
 @part
@@ -104,8 +108,11 @@ def enqueue(radio: Radio, node: int, now: float, content: int, size: int) -> int
     place: int = (radio.head[node] + radio.queued[node]) % QUEUE_FRAMES
     radio.content[node, place], radio.size[node, place] = content, size
     radio.queued[node] += 1
-    if radio.queued[node] == 1:
-        _contend(radio, node, now + LINK_DELAY)
+    radio.waiting[node] += 1
+    if radio.waiting[node] == 1:
+        if radio.expiry[node] <= now + LINK_DELAY:  # else the last frame's back-off serves
+            _contend(radio, node, now + LINK_DELAY)
+        radio.next_start = min(radio.next_start, radio.expiry[node])
     return place
 
 
@@ -123,88 +130,79 @@ def _move(radio: Radio, legs: NDArray[np.float64], now: float) -> None:
 
 
 @part
-def _squared_distance(radio: Radio, node: int, x: float, y: float) -> float:
-    east, north = radio.x[node] - x, radio.y[node] - y
-    return float(east * east + north * north)
-
-
-@part
-def _arrive(radio: Radio, sender: int, now: float, turn: int) -> None:
-    """A frame reaches the nodes whose `turn` it is. No branches, so that the loop vectorises."""
-    x, y, end = radio.x[sender], radio.y[sender], radio.sending_until[sender]
+def _arrive(radio: Radio, sender: int, now: float) -> None:
+    """A frame reaches the other nodes. No branches, so that the loop vectorises."""
+    x, y, sent = radio.x[sender], radio.y[sender], radio.sending_until[sender]
     for node in range(radio.nodes):
-        squared = _squared_distance(radio, node, x, y)
-        due = (turn == _ALL) | ((squared <= radio.nearest[node]) == (turn == _NEAREST))
-        sensed = due & (squared <= SENSE_METRES**2) & (node != sender)
+        east, north = radio.x[node] - x, radio.y[node] - y
+        squared = east * east + north * north
+        sensed = (squared <= SENSE_METRES**2) & (node != sender)
         loss = squared * max(squared, CROSSOVER_METRES**2)
-        lock_end, lock_loss = radio.lock_end[node], radio.lock_loss[node]
+        flight = np.sqrt(squared) * SECONDS_PER_METRE
+        start, end = now + flight, sent + flight
+        lock_start, lock_end = radio.lock_start[node], radio.lock_end[node]
+        lock_loss, least_loss = radio.lock_loss[node], radio.least_loss[node]
         lock_sender, idle_at = radio.lock_sender[node], radio.idle_at[node]
         back_off, expiry = radio.back_off[node], radio.expiry[node]
 
-        free = lock_end <= now
-        clean = free & (squared <= DECODE_METRES**2) & (radio.sending_until[node] <= now)
-        heeded = sensed & (free | (loss < CAPTURE_RATIO * lock_loss) | (loss == 0))
-        takes_lock = heeded & (end >= lock_end)
-        lock_end = end if takes_lock else lock_end
+        # A frame sent later, but from nearer, can overtake those that seemed to hold the lock.
+        free, overtakes = lock_end <= start, start < lock_start
+        first = sensed & (free | overtakes)
+        wins = first & (free | (least_loss >= CAPTURE_RATIO * loss))
+        heeded = first | (sensed & ((loss < CAPTURE_RATIO * lock_loss) | (loss == 0)))
+        takes_lock = wins | (heeded & (end >= lock_end))
+        clean = wins & (squared <= DECODE_METRES**2) & (radio.sending_until[node] <= start)
         decoded = sender if clean else NOBODY
-        radio.lock_end[node] = lock_end
+        least = loss if free else min(loss, least_loss)
+        radio.lock_start[node] = start if first else lock_start
+        radio.lock_end[node] = end if takes_lock else lock_end
         radio.lock_loss[node] = loss if takes_lock else lock_loss
+        radio.least_loss[node] = least if sensed else least_loss
         radio.lock_sender[node] = decoded if heeded else lock_sender
 
-        busy_until = max(idle_at, (lock_end if heeded else end) + (0.0 if clean else EIFS))
-        left = min(back_off, np.ceil((expiry - now - SIMULTANEOUS) * (1 / SLOT)) * SLOT)
+        spoiled_until = lock_end + EIFS if heeded & (not free) else 0.0
+        busy_until = max(idle_at, spoiled_until, end + (0.0 if clean else EIFS))
+        left = min(back_off, np.ceil((expiry - start - TIE) * (1 / SLOT)) * SLOT)
+        frozen = sensed & (expiry > start + TIE)
         resumed = busy_until + DIFS + left
         radio.idle_at[node] = busy_until if sensed else idle_at
-        radio.back_off[node] = left if sensed else back_off
-        radio.expiry[node] = resumed if sensed else expiry
+        radio.back_off[node] = left if frozen else back_off
+        radio.expiry[node] = resumed if frozen else expiry
 
 
 @part
-def _note_nearest(radio: Radio, senders: int) -> None:
+def start_frame(radio: Radio, legs: NDArray[np.float64]) -> int:
+    """Send from the waiting node whose back-off expires next, and return that node."""
+    now, sender = radio.next_start, radio.nodes
     for node in range(radio.nodes):
-        radio.nearest[node] = np.inf
-    for index in range(senders):
-        sender = radio.found[index]
-        x, y = radio.x[sender], radio.y[sender]
-        for node in range(radio.nodes):
-            squared = np.inf if node == sender else _squared_distance(radio, node, x, y)
-            radio.nearest[node] = min(radio.nearest[node], squared)
+        due = (radio.expiry[node] <= now) & (radio.waiting[node] > 0)
+        sender = min(sender, node if due else radio.nodes)
+    size = radio.size[sender, radio.head[sender]] + HEADER_BYTES
+    end = now + (PREAMBLE + size * SECONDS_PER_BYTE)
+    radio.sending_until[sender] = end
+    radio.waiting[sender] -= 1
+    radio.transmissions += 1
+    if radio.lock_end[sender] > now:  # a frame was on its way here
+        radio.lock_sender[sender] = NOBODY
+        radio.idle_at[sender] = max(radio.idle_at[sender], radio.lock_end[sender] + EIFS)
+    radio.idle_at[sender] = max(radio.idle_at[sender], end)
+    _contend(radio, sender, end)
 
-
-@part
-def start_frames(radio: Radio, legs: NDArray[np.float64]) -> int:
-    """Send from every node whose back-off expires next. They are left in `found`, and counted."""
-    now, senders = radio.next_start, 0
     _move(radio, legs, now)
+    _arrive(radio, sender, now)
+    # Times are not negative, so their bits order as they do, and a minimum of integers vectorises.
+    earliest = np.float64(np.inf).view(np.int64)
     for node in range(radio.nodes):
-        radio.found[senders] = node
-        senders += radio.expiry[node] <= now + SIMULTANEOUS
-    for index in range(senders):
-        sender = radio.found[index]
-        size = radio.size[sender, radio.head[sender]] + HEADER_BYTES
-        end = now + (PREAMBLE + size * SECONDS_PER_BYTE)
-        radio.sending_until[sender] = radio.idle_at[sender] = end
-        radio.back_off[sender] = radio.expiry[sender] = np.inf
-    radio.transmissions += senders
-
-    # Each node meets the frame of its nearest sender first.
-    first, last = _ALL, _ALL
-    if senders > 1:
-        _note_nearest(radio, senders)
-        first, last = _NEAREST, _FARTHER
-    for turn in range(first, last + 1):
-        for index in range(senders):
-            _arrive(radio, radio.found[index], now, turn)
-
-    earliest = np.inf
-    for node in range(radio.nodes):
-        earliest = min(earliest, radio.expiry[node])
-    radio.next_start = earliest
-    return senders
+        expiry = radio.expiry[node]
+        earliest = min(
+            earliest, np.float64(expiry if radio.waiting[node] else np.inf).view(np.int64)
+        )
+    radio.next_start = np.int64(earliest).view(np.float64)
+    return int(sender)
 
 
 @part
-def end_frame(radio: Radio, sender: int, now: float) -> int:
+def end_frame(radio: Radio, sender: int) -> int:
     """Take a frame off the air. The nodes that decoded it are left in `found`, and counted."""
     hearers = 0
     for node in range(radio.nodes):
@@ -214,6 +212,4 @@ def end_frame(radio: Radio, sender: int, now: float) -> int:
         radio.lock_sender[radio.found[index]] = NOBODY
     radio.head[sender] = (radio.head[sender] + 1) % QUEUE_FRAMES
     radio.queued[sender] -= 1
-    if radio.queued[sender]:
-        _contend(radio, sender, now)
     return hearers
