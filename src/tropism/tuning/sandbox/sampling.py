@@ -71,7 +71,8 @@ class Sampling:
 
 
 def _settings(space: Space, centre: Array, count: int, rng: np.random.Generator) -> Array:
-    spreads = np.exp(rng.uniform(*np.log(SETTING_SPREADS), (count, 1)))
+    least, most = SETTING_SPREADS
+    spreads = least * (most / least) ** rng.random((count, 1))
     settings = centre + spreads * rng.normal(size=(count, len(centre)))
     for index, knob in enumerate(space.knobs.values()):
         if isinstance(knob, Choice):

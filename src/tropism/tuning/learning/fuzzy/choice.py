@@ -193,7 +193,7 @@ class Chooser:
         pool = min(NEIGHBOURS, len(settings)) if gaps.size else len(settings)
         near = np.einsum("ij,ij->i", gaps, gaps).argpartition(pool - 1)[:pool]
         stride = -(-pool // count)
-        return settings.take(near[roll % stride :: stride], axis=0)
+        return np.asarray(settings[near[roll % stride :: stride]])
 
     def _screen(self, seeds: Array) -> int:
         """Leave on the bench the few seeds whose means are best."""

@@ -35,7 +35,7 @@ SIMULATOR_ERROR = 0.5
 """The error of a simulator is expected to be this share of the metric's own amplitude."""
 PESSIMISM = 0.2
 """Far from all rules, a metric is expected to be this much worse than its median."""
-DEAFENING = 0.17
+DEAFENING = 0.11
 SEEDS = 768
 
 
@@ -136,7 +136,7 @@ def build(
     features = features_of(frame.layout, evidence.clocks, measured.situations, measured.settings)
     targets = frame.warp.outputs(measured.metrics)
     signs = [metric.sign for metric in space.metrics.values()]
-    failed = np.isnan(targets).all(axis=1)
+    failed = np.asarray(np.isnan(targets).all(axis=1))
     if failed.any():
         targets, signs = np.c_[targets, failed], [*signs, 0]
 
