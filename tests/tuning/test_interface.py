@@ -102,6 +102,7 @@ def test_decisions_that_are_never_reported_take_bounded_room(monkeypatch):
         (lambda: Goal.formula("__import__('os')"), "unknown function"),
         (lambda: new_tuner(goal=Goal({"sped": 1})), 'did you mean "speed"'),
         (lambda: new_tuner(constraints=["power > 0.9"]), "default setting breaks"),
+        (lambda: new_tuner(goal=Goal.formula("'speed'")), "depends on a metric"),
         (lambda: new_tuner(knobs={}), "at least one knob"),
         (lambda: new_tuner(knobs={f"k{i}": Real(0, 1) for i in range(257)}), "limit is 256"),
         (lambda: new_tuner(max_loss=-1), "max_loss"),

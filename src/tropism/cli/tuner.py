@@ -2,11 +2,9 @@
 
 import itertools
 import logging
-import signal
 import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -75,25 +73,6 @@ def init(
     _show({"file": path}, json)
 
 
-@contextmanager
-def _stoppable(stop: threading.Event) -> Iterator[None]:
-    """The first signal to end interrupts the work. None interrupts the putting back."""
-
-    def interrupt(*_: object) -> None:
-        if not stop.is_set():
-            stop.set()
-            raise KeyboardInterrupt
-
-    kinds = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
-    heeded = [k for k in kinds if k != signal.SIGHUP or signal.getsignal(k) != signal.SIG_IGN]
-    before = {kind: signal.signal(kind, interrupt) for kind in heeded}
-    try:
-        yield
-    finally:
-        for kind, handler in before.items():
-            signal.signal(kind, handler)
-
-
 def run(
     file: File,
     /,
@@ -111,6 +90,7 @@ def run(
     from tropism.core.parallel import executor
     from tropism.tuning.systems import operations
     from tropism.tuning.systems.runner import Runner
+    from tropism.tuning.systems.signals import stoppable
 
     spec = TunerFile.read(file)
     if dry_run:
@@ -126,7 +106,7 @@ def run(
         }
         tuner = stack.enter_context(operations.take_over(spec, driver, executor=pool, **options))
         runner = Runner(spec, tuner, driver, meter)
-        with _stoppable(runner.stop):
+        with stoppable(runner.stop):
             result = runner.run(
                 itertools.count() if steps is None else track(range(steps), "Tuning")
             )
@@ -159,8 +139,9 @@ def goal(
     """Show the goal, or change it. A running tuner follows at its next step."""
     from tropism.tuning.documents import GoalDocument
 
-    with TunerFile.read(file).controls() as controls:
-        if weights or formula or at_most or at_least or no_limits:
+    changes = weights or formula or at_most or at_least or no_limits
+    with TunerFile.read(file).controls(passive=not changes) as controls:
+        if changes:
             old = controls.goal
             controls.goal = GoalDocument.model_construct(
                 weights=_pairs(weights, _number) or None,
@@ -181,7 +162,7 @@ def status(file: File, /, *, json: Json = False) -> None:
     """Say what a tuner is doing, and whether it helps."""
     from tropism.tuning.status import event_rows, status_of
 
-    with TunerFile.read(file).tuner(simulator=None, background=False) as tuner:
+    with TunerFile.read(file).onlooker() as tuner:
         found = status_of(tuner)
     if json:
         return print_json(found)
@@ -193,7 +174,7 @@ def explain(file: File, /, *, json: Json = False) -> None:
     """Print the rules that a tuner has learned, under the goal in force."""
     from tropism.tuning.charts import RULE_COLUMNS, rule_rows
 
-    with TunerFile.read(file).tuner(simulator=None, background=False) as tuner:
+    with TunerFile.read(file).onlooker() as tuner:
         rules, aim = tuner.explain(), tuner.goal.to_data()
     if json:
         print_json({"goal": aim, "rules": rules})
@@ -265,12 +246,12 @@ def exclude(
 
 def import_(file: File, table: Path, /, *, json: Json = False) -> None:
     """Learn from old logs: a table with a column for each input, knob and metric."""
-    from tropism.tuning.logs import read_logs
+    from tropism.tuning.logs import not_among, read_logs
 
     spec = TunerFile.read(file)
     records = read_logs(table, spec.space)
     with spec.controls() as controls:
-        added = controls.add(records)
+        added = controls.add(not_among(records, controls.records()))
         _show({"imported": added, "known": len(records) - added, "steps": controls.steps}, json)
 
 
@@ -281,7 +262,7 @@ def export(
     from tropism.core.tables import table_text, write_table
     from tropism.tuning.logs import table_of
 
-    with TunerFile.read(file).controls() as controls:
+    with TunerFile.read(file).controls(passive=True) as controls:
         records = list(controls.records())
     if path := table or out:
         write_table(path, *table_of(controls.space, records))

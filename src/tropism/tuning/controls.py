@@ -30,11 +30,17 @@ log = logging.getLogger("tropism")
 class Controls:
     """Orders are stored at once, and reach every tuner of this `name` on this `store`.
 
-    The stored goal stands until the declared `goal` is edited.
+    The stored goal stands until the declared `goal` is edited. A `passive` opening follows such an
+    edit itself, but does not store it.
     """
 
     def __init__(
-        self, space: Space, goal: Goal | None, store: PathLike | None, name: str = "default"
+        self,
+        space: Space,
+        goal: Goal | None,
+        store: PathLike | None,
+        name: str = "default",
+        passive: bool = False,
     ) -> None:
         if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME or not name.isprintable():
             raise InputError(f"name is {name!r:.60}; expected a line of at most {MAX_NAME} letters")
@@ -49,10 +55,15 @@ class Controls:
             from tropism.tuning.store import ledger
 
             self._ledger = ledger.Ledger(store, name)
-        self._amend("goal", lambda orders: self._declare(orders, goal))
+        self._declared, self._passive = goal, passive
+        if passive:
+            self._refresh()
+        else:
+            self._amend("goal", self._declare)
 
-    def _declare(self, orders: Orders, goal: Goal | None) -> Orders:
-        data = self._aim.goal.to_data()
+    def _declare(self, orders: Orders) -> Orders:
+        goal = self._declared
+        data = (goal or self._aim.goal).to_data()
         declared = orders.declared if goal is None else data
         stands = declared == orders.declared and "function" not in data
         if stands and orders.goal is not None:
@@ -75,7 +86,8 @@ class Controls:
         if self._ledger is not None:
             head = self._ledger.head()
             if head.revision != self._head.revision:
-                self._obey(self._ledger.orders())
+                orders = self._ledger.orders()
+                self._obey(self._declare(orders) if self._passive else orders)
             self._head = head
 
     def _refresh_if_there(self) -> None:
@@ -126,6 +138,11 @@ class Controls:
         self._refresh_if_there()
         return self._head.steps
 
+    @property
+    def is_remote(self) -> bool:
+        """Whether the store is a server."""
+        return self._ledger is not None and self._ledger.database.is_server
+
     def pause(self) -> None:
         """Play the last good setting, and learn nothing, until `resume`."""
         self._amend("pause", lambda orders: replace(orders, mode=Mode.PAUSED, pinned=None))
@@ -152,9 +169,11 @@ class Controls:
 
     def exclude(self, start: datetime | float, end: datetime | float, *, undo: bool = False) -> int:
         """Set aside the measurements between two times, or take them back. Gives how many."""
-        first, last = (
-            t.timestamp() if isinstance(t, datetime) else number(t, "a time") for t in (start, end)
-        )
+        try:
+            ends = [t.timestamp() if isinstance(t, datetime) else t for t in (start, end)]
+        except (ValueError, OverflowError, OSError):
+            raise InputError("from, to: expected times between the years 2 and 9998") from None
+        first, last = (number(each, "a time") for each in ends)
         if first > last:
             raise InputError("the time to exclude ends before it starts")
         return self._stored("exclude").set_aside(first, last, undo)

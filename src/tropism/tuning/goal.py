@@ -151,6 +151,12 @@ class Aim:
         self.weights = weights / weights.sum() if weights.any() else None
         self.in_units = goal.text is not None or goal.rule is not None
         self._formula = None if goal.text is None else parse(goal.text, self._names)
+        if self._formula is not None:
+            sample = np.asarray(self._formula.evaluate(dict.fromkeys(self._names, np.ones(1))))
+            if not self._formula.names or sample.dtype.kind not in "fbi":
+                raise InputError(
+                    f'the formula "{goal.text}" must be a number that depends on a metric'
+                )
         self._capacity = None
         if goal.masses is not None:
             by_order = [str(index) for index in range(len(metrics))]

@@ -34,8 +34,8 @@ def _indices(kind: Choice) -> dict[Any, int]:
     return {stored_form(option): index for index, option in enumerate(kind.options)}
 
 
-def nearest_setting(space: Space, stored: Values, others: Values) -> dict[str, Any]:
-    """A stored or found setting as one that can be played. `others` fills what it cannot."""
+def within_ranges(space: Space, stored: Values, others: Values) -> dict[str, Any]:
+    """A stored or found setting, with each knob in range. `others` fills what cannot be."""
     setting = dict(others)
     for name, knob in space.knobs.items():
         value = stored.get(name, ...)
@@ -45,6 +45,12 @@ def nearest_setting(space: Space, stored: Values, others: Values) -> dict[str, A
         elif isinstance(value, int | float) and value == value:
             value = min(max(value, knob.low), knob.high)
             setting[name] = round(value) if type(knob.low) is int else float(value)
+    return setting
+
+
+def nearest_setting(space: Space, stored: Values, others: Values) -> dict[str, Any]:
+    """`within_ranges`, or `others` if that breaks a constraint."""
+    setting = within_ranges(space, stored, others)
     return dict(others) if space.broken_constraint(setting) else setting
 
 

@@ -4,7 +4,7 @@ import hashlib
 import time
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -131,3 +131,13 @@ def read_logs(path: PathLike, space: Space) -> dict[str, Record]:
         said = f"{path}: left out {len(gaps)} row(s) with an empty cell, such as row {min(gaps)}"
         warnings.warn(said, InputWarning, stacklevel=2)
     return records
+
+
+def not_among(records: Mapping[str, Record], held: Iterable[Record]) -> dict[str, Record]:
+    """The records that are not just an export of those held: none shares their very moment."""
+
+    def mark(record: Record) -> float:
+        return datetime.fromtimestamp(record.time, UTC).timestamp()
+
+    played = {mark(record) for record in held if record.reason}
+    return {key: record for key, record in records.items() if mark(record) not in played}

@@ -8,7 +8,7 @@ import numpy as np
 
 from tropism.core.errors import InputError
 from tropism.tuning.goal import Aim
-from tropism.tuning.history import nearest_setting
+from tropism.tuning.history import within_ranges
 from tropism.tuning.knobs import Choice, Integer, number
 from tropism.tuning.learning.protocol import Forecast, Learner, Proposal, Samples, Terms
 from tropism.tuning.space import Array, Space, Values
@@ -80,7 +80,7 @@ class Pilot:
     def freeze(self, name: str, value: Any) -> None:
         """Leave a knob at a value from now on."""
         space, index = self._space, list(self._space.knobs).index(name)
-        self.frozen[name] = nearest_setting(space, {name: value}, self.setting)[name]
+        self.frozen[name] = within_ranges(space, {name: value}, self.setting)[name]
         self.baseline = self.baseline | self.frozen
         self.terms.baseline = space.positions(self.baseline)
         for ends in self._widest:

@@ -2,7 +2,7 @@
 
 import re
 
-_CREDENTIALS = re.compile(r"(?<=://)\S*@")
+_CREDENTIALS = re.compile(r"(?<=://).*@")
 _QUERY = re.compile(r"(?<=://)([^\s?]*)\?\S*")
 _PAIR = re.compile(r"(password\s*=\s*)('[^']*'|\S+)", re.IGNORECASE)
 
@@ -10,7 +10,7 @@ _PAIR = re.compile(r"(password\s*=\s*)('[^']*'|\S+)", re.IGNORECASE)
 def without_secrets(text: object) -> str:
     """One line, with each address cut down to scheme, host and path.
 
-    >>> without_secrets("no answer at redis://ada:p@ss@db:6379/0?password=x today")
+    >>> without_secrets("no answer at redis://ada:p@s s@db:6379/0?password=x today")
     'no answer at redis://db:6379/0 today'
     """
     line = _CREDENTIALS.sub("", " ".join(str(text).split()))

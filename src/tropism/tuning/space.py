@@ -77,6 +77,7 @@ class Space:
         self._identifiers = {name.replace("-", "_").replace(".", "_"): name for name in self.knobs}
         texts = [constraints] if isinstance(constraints, str) else constraints
         self.constraints = [parse(text, self._identifiers) for text in texts]
+        self.constrained = {self._identifiers[n] for each in self.constraints for n in each.names}
         self.check_setting(self.defaults, "the default setting")
         self.steps = {
             name: knob.max_step

@@ -81,6 +81,7 @@ class Tuner(Controls):
         min_hold: int = 1,
         max_exploring: int | None = None,
         lease: float | None = None,
+        passive: bool = False,
     ) -> None:
         space, care = (
             Space(knobs, situation, metrics or {}, constraints),
@@ -97,7 +98,7 @@ class Tuner(Controls):
         learner.start(space, seed)
         self._fallback: dict[str, Any] | None = None
         """The last good setting, fixed while a pause or an outage lasts."""
-        super().__init__(space, goal, store, name)
+        super().__init__(space, goal, store, name, passive)
         self._pilot = Pilot(space, learner, self._aim, start, care)
         self._pilot.move_to(start, self._pilot.terms.baseline)
         sandbox = None if simulator is None else Sandbox(space, simulator, executor)
@@ -109,7 +110,7 @@ class Tuner(Controls):
         self._serial = self._steps = 0
         if self._ledger is not None:
             self._follower = Follower(self._ledger, space, learner, self._pilot, seed)
-            if self._ledger.database.is_server or max_exploring:
+            if self.is_remote or max_exploring:
                 from tropism.tuning.store import leases
 
                 self._leases = leases.Leases(self._ledger.database, name, max_exploring, lease)
@@ -143,7 +144,8 @@ class Tuner(Controls):
             )
 
     def _named(self, metrics: Array | None) -> dict[str, float]:
-        return {} if metrics is None else dict(zip(self._metrics, metrics.tolist(), strict=True))
+        values = () if metrics is None else metrics.tolist()
+        return {name: v for name, v in zip(self._metrics, values, strict=False) if v == v}
 
     def _decide(self, key: str, vector: Array, teaches: bool) -> tuple[Proposal, Any]:
         """Choose under orders and store the choice, or else fall back to the last good setting."""

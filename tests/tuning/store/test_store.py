@@ -193,3 +193,14 @@ def test_a_password_reaches_no_error(postgres):
         )
     assert "does not exist" in str(caught.value)
     assert "hunter2" not in str(caught.value)
+
+
+def test_nothing_is_expected_of_a_metric_that_has_not_been_measured(store):
+    survey(new_tuner(store=store)).close()
+    metrics, goal = (
+        DECLARED["metrics"] | {"new": Minimize()},
+        Goal(FAST.weights, at_least={"new": 5}),
+    )
+    with new_tuner(store=store, metrics=metrics, goal=goal) as edited:
+        best = edited.preview(IDLE)
+    assert (best.setting["power"], list(best.expected)) == (BEST, ["speed", "cost"])

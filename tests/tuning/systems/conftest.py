@@ -3,7 +3,7 @@ import json
 import pytest
 
 ADAPTER = '''
-import json, os, pathlib, time
+import json, os, pathlib, threading, time
 
 STATE = pathlib.Path(__file__).with_name("state.json")
 
@@ -17,7 +17,10 @@ class Farm:
     """Latency is least at 12 workers. A test steers it through `state.json`."""
 
     def read(self):
-        return json.loads(STATE.read_text())
+        state = json.loads(STATE.read_text())
+        if state["workers"] > state.get("dead_above", 99):
+            raise ConnectionError("no answer")
+        return state
 
     def observe(self):
         state = self.read()
@@ -28,13 +31,16 @@ class Farm:
         return {"load": 1, "latency": latency, "errors": state["workers"], "sent": sent}
 
     def apply(self, setting):
-        state = self.read()
+        state = json.loads(STATE.read_text())
         log(setting)
         if setting["workers"] > state.get("refuses_above", 99):
             raise RuntimeError("out of memory")
         state |= {name: value for name, value in setting.items() if name != state.get("stuck")}
         STATE.with_suffix(".new").write_text(json.dumps(state))
-        os.replace(STATE.with_suffix(".new"), STATE)
+        if state.get("late"):
+            threading.Timer(0.03, os.replace, (STATE.with_suffix(".new"), STATE)).start()
+        else:
+            os.replace(STATE.with_suffix(".new"), STATE)
 '''
 FILE = """situation = ["load"]
 seed = 0

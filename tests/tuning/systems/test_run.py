@@ -38,7 +38,7 @@ def test_a_dry_run_prints_its_changes_and_makes_none(cli, farm, tmp_path):
     assert not farm.writes
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_stop_puts_back_what_was_found_and_two_runs_cannot_share(cli, farm, stop):
     farm.declare("every = 0.01")
     farm.set(workers=24)
@@ -104,7 +104,13 @@ def test_a_write_that_does_not_stick_is_reported_once(cli, farm):
 
 @pytest.mark.parametrize(
     ("top", "state"),
-    [("", {"refuses_above": 9}), ("", {"silent_above": 9}), ('abort_if = "errors > 9"', {})],
+    [
+        ("", {"refuses_above": 9}),
+        ("", {"silent_above": 9}),
+        ("", {"dead_above": 9}),
+        ('counters = ["sent"]\nabort_if = "sent < 0"', {"silent_above": 9}),
+        ('abort_if = "errors > 9"', {}),
+    ],
 )
 def test_a_setting_that_fails_is_undone_and_not_tried_again_and_again(cli, farm, top, state):
     farm.declare(f"every = 0\n{top}")
@@ -171,3 +177,42 @@ def test_new_weights_keep_the_limits(cli, farm):
         "≥",
         "2",
     ]
+
+
+def test_a_write_that_lands_late_is_still_ours(cli, farm):
+    farm.set(late=True)
+    assert cli("run", farm.file, "--steps", 20).err.count("tuned no more") == 0
+    assert farm.setting != FOUND
+    assert cli("rollback", farm.file, "--json").json["setting"] == farm.setting == FOUND
+
+
+def test_a_system_that_our_setting_has_silenced_is_rolled_back(cli, farm):
+    cli("run", farm.file, "--steps", 30)
+    farm.set(dead_above=5)
+    assert (cli("rollback", farm.file).status, farm.setting) == (0, FOUND)
+
+
+def test_looking_at_an_edited_file_leaves_the_live_goal(cli, farm):
+    live = cli("goal", farm.file, "--at-most", "latency=40", "--json").json
+    farm.declare(bottom="[goal]\nat_most = { latency = 7 }")
+    for words in (["run", "--dry-run"], ["status"], ["explain"], ["export"], ["goal"]):
+        assert cli(words[0], farm.file, *words[1:]).status == 0
+    farm.declare()
+    assert cli("goal", farm.file, "--json").json == live
+
+
+def test_nothing_is_put_back_that_would_clash_with_an_operators_change(cli, farm):
+    farm.declare('every = 1000\nconstraints = ["batch >= workers"]')
+    with tropism("run", farm.file) as run:
+        cli("pin", farm.file, "workers=2", "batch=9")
+        until(lambda: farm.setting["workers"] == 2)
+        farm.set(batch=3)
+        run.terminate()
+        run.wait(60)
+    assert farm.setting == {"workers": 2, "batch": 3}
+
+
+def test_a_tuners_own_export_adds_nothing_to_it(cli, farm):
+    cli("run", farm.file, "--steps", 5)
+    cli("export", farm.file, "all.csv")
+    assert cli("import", farm.file, "all.csv", "--json").json["steps"] == 5

@@ -1,5 +1,6 @@
 """The routes of the service."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import ValidationError
 from pydantic_core import to_json
+from starlette.concurrency import run_in_threadpool
 from starlette.routing import Route
 
 from tropism.core.documents import first_fault
@@ -24,6 +26,7 @@ from tropism.tuning.status import status_of
 from tropism.tuning.tuner import Tuner
 
 PREFIX = "/v1/tuners/{name}"
+SLOW_SECONDS = 0.5
 
 
 def _reply(content: Any, status: int = 200) -> Response:
@@ -127,12 +130,21 @@ def dashboard(tuner: Served, pair: Annotated[list[str] | None, Query()] = None) 
 
 
 def _direct(path: str, handler: Callable[[Tuner, Any], Response], body: type[Any]) -> Route:
-    """The route of a step, served in the event loop. A step takes less time than FastAPI's own
-    handling of it, or than a hand-over to a thread; FastAPI's route still documents it."""
+    """The route of a step. A step takes less time than FastAPI's own handling of it, or than a
+    hand-over to a thread, so it runs in the event loop, unless its store is a server or has just
+    been slow. FastAPI's route still documents it."""
+    slow_until: dict[str, float] = {}
 
     async def endpoint(request: Request) -> Response:
-        tuner = _tuner(request, request.path_params["name"])
-        return handler(tuner, body.model_validate_json(request.scope["body"] or b"{}"))
+        tuner, start = _tuner(request, request.path_params["name"]), time.monotonic()
+        given = body.model_validate_json(request.scope["body"] or b"{}")
+        try:
+            if tuner.is_remote or start < slow_until.get(tuner.name, 0):
+                return await run_in_threadpool(handler, tuner, given)
+            return handler(tuner, given)
+        finally:
+            if (spent := time.monotonic() - start) > SLOW_SECONDS:
+                slow_until[tuner.name] = start + 2 * spent
 
     return Route(PREFIX + path, endpoint, methods=["POST"])
 

@@ -117,7 +117,9 @@ def _trade_off(tuner: Tuner, pair: Sequence[str], situation: Values) -> dict[str
     shares = np.linspace(0, 1, TRADE_OFF_POINTS).tolist()
     front = [tuner.preview(situation, Goal({pair[0]: s, pair[1]: 1 - s})) for s in shares]
     baseline, best = tuner.expect(situation, tuner.baseline), tuner.preview(situation)
-    if not baseline or not all(each.expected for each in (*front, best)):
+    if not all(
+        set(pair) <= found.keys() for found in (baseline, *(e.expected for e in (*front, best)))
+    ):
         return None
     series = {
         "best at some weights": [(each.expected, brief(each.setting)) for each in front],

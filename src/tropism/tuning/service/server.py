@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import signal
 import socket
 import threading
 from collections.abc import Callable, Sequence
@@ -20,6 +19,7 @@ from tropism.tuning.systems.file import TunerFile
 from tropism.tuning.systems.operations import attached, take_over
 from tropism.tuning.systems.protocol import BusyError
 from tropism.tuning.systems.runner import Runner
+from tropism.tuning.systems.signals import stoppable
 from tropism.tuning.tuner import Tuner
 
 STOP_SECONDS = 5
@@ -46,9 +46,7 @@ def serve_files(
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
         pool = stack.enter_context(executor(scheduler=scheduler)) if scheduler else None
-        stack.callback(
-            signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
-        )
+        stack.enter_context(stoppable(stop := threading.Event()))
         tuners = {file.tuner_name: _start(file, pool, stack) for file in files}
         config = uvicorn.Config(
             create_app(tuners, token),
@@ -61,6 +59,7 @@ def serve_files(
         announce(f"http://{shown}:{listener.getsockname()[1]}")
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
+        stop.set()
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -98,3 +97,5 @@ def _drive(runner: Runner, tuner: Tuner) -> None:
     except TropismError as error:
         log.error('the run of "%s" has ended: %s', tuner.name, error)
         tuner.note("run ended", cause=str(error))
+        with suppress(UnavailableError):
+            tuner.pause()

@@ -1,6 +1,7 @@
 """Writing to a system: journalled first, read back, and never over someone else's change."""
 
 import logging
+import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -10,11 +11,14 @@ from typing import Any
 from tropism.core.errors import InputError, UnavailableError
 from tropism.tuning.space import Space, Values
 from tropism.tuning.systems.journal import Found, Journal
-from tropism.tuning.systems.protocol import NoReadingError, System, same
+from tropism.tuning.systems.protocol import BusyError, NoReadingError, System, in_terms_of, same
 
 MOST_IGNORED, MOST_ROUNDED = 3, 12
 """Writes in a row that leave a knob unmoved before it is given up: one that has never moved, and
 one that has, and may only be coarser than declared."""
+LANDING_SECONDS, POLL_SECONDS = 1.0, 0.02
+"""A write that shows no effect is waited for so long, until one has proved not to stick."""
+MOST_DOUBTS = 16
 
 log = logging.getLogger("tropism")
 
@@ -35,6 +39,11 @@ class Driver:
                 raise InputError(
                     f'knob "{min(gone)}" was left changed; roll back before removing it'
                 )
+        if journal and journal.target != system.target:
+            earlier = {name: found.value for name, found in journal.original.items()}
+            log.warning(
+                "the journal was of %s, which had %s; starting anew", journal.target, earlier
+            )
         self.journal = (
             journal
             if journal and journal.target == system.target
@@ -45,13 +54,23 @@ class Driver:
         self._unmoved: Counter[str] = Counter()
         self._moved: set[str] = set()
         self._altered: set[str] = set()
-        self._lifetime = system.lifetime()
-        present = self._read()
-        self._blind = present is None
-        self.in_force = present or dict(space.defaults)
         self._doubts = list(self.journal.written)
-        """Settings that may be in force by our doing, until a reading settles it."""
-        self._sure = not self._blind
+        """Settings that may be in force, or may yet come into force, by our doing."""
+        self._lifetime, self._blind, self._sure = None, False, False
+        self.in_force = space.defaults | {
+            name: value
+            for each in self._doubts[:1]
+            for name, value in each.items()
+            if name in space.knobs
+        }
+        try:
+            self._lifetime, present = system.lifetime(), self._read()
+        except UnavailableError:
+            if not self._doubts:  # else our own setting may be what silenced it
+                raise
+        else:
+            self._blind, self._sure = present is None, present is not None
+            self.in_force = present or dict(space.defaults)
 
     def _read(self) -> dict[str, Any] | None:
         present = self._system.read()
@@ -75,7 +94,7 @@ class Driver:
     def adopt(self) -> None:
         """Take stock. A knob that no longer holds our last write has a new original."""
         journal = self.journal
-        for name, found in self._snapshot().items():
+        for name, found in self._snapshot().items() if self._sure or self._blind else ():
             if name not in journal.original or not self._is_ours(name, found.value, self._doubts):
                 journal.original[name] = journal.found[name] = found
             elif not journal.running:
@@ -88,6 +107,8 @@ class Driver:
         if self.journal.running:
             log.warning("the last run was cut off; putting back what it found")
             self.put_back(self.journal.found)
+        if not self._sure and not self._blind:
+            raise NoReadingError(f"{self._system.target} does not tell the setting in force")
         self.journal.found = {name: self.journal.found[name] for name in self._space.knobs}
         self._note(running=True)
 
@@ -108,7 +129,7 @@ class Driver:
         if restarted:
             ours.append({name: found.value for name, found in self.journal.original.items()})
         others = [name for name, value in present.items() if not self._is_ours(name, value, ours)]
-        self.in_force, self._doubts, self._sure = present, [], True
+        self._see(present)
         for name, found in self._snapshot().items() if others else ():
             if name in others:
                 self.journal.original[name] = self.journal.found[name] = found
@@ -121,21 +142,47 @@ class Driver:
         self._released.add(name)
         self.on_release(name, self.in_force[name], cause)
 
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the last write has yet to be seen."""
+        return bool(self._doubts)
+
     def holds(self, setting: Values) -> bool:
         """Whether a setting is in force, as far as it is ours to set."""
         mine = setting.keys() - self._released
         return self._sure and all(same(self.in_force[name], setting[name]) for name in mine)
 
-    def write(self, setting: Values, *fallbacks: Values) -> None:
-        """Put a setting in force. `fallbacks` can be written later even if the disk is full."""
-        self.look()
+    def _look_if_possible(self) -> None:
+        """The way back must not wait for a system that our own setting may have silenced."""
+        try:
+            self.look()
+        except BusyError:
+            raise
+        except UnavailableError:
+            self._sure = False
+
+    def _lawful(self, setting: Values) -> dict[str, Any]:
+        """A setting with released knobs left alone, and those too that would then clash."""
+        space = self._space
+        setting = dict(setting) | {name: self.in_force[name] for name in self._released}
+        typed = {name: in_terms_of(knob, setting[name]) for name, knob in space.knobs.items()}
+        if self._released and None not in typed.values() and space.broken_constraint(typed):
+            return setting | {name: self.in_force[name] for name in space.constrained}
+        return setting
+
+    def write(self, setting: Values, fallback: Values | None = None) -> None:
+        """Put a setting in force. A trial names its `fallback`, which can then be written even
+        if the disk is full. Any other write goes ahead even if the system cannot be read."""
+        if fallback is None:
+            self._look_if_possible()
+        else:
+            self.look()
+        before, setting = self.in_force, self._lawful(setting)
         if self.holds(setting):
             return
-        before = self.in_force
-        setting = dict(setting) | {name: before[name] for name in self._released}
         known = setting in self.journal.written
         try:
-            self._note(setting, *fallbacks, running=True)
+            self._note(setting, fallback or setting, running=True)
         except UnavailableError:
             if not known:
                 raise
@@ -143,21 +190,34 @@ class Driver:
         self._check_stuck(before, setting)
 
     def _change(self, setting: dict[str, Any], act: Callable[[], None]) -> None:
-        self._doubts.append(setting)
-        self._sure = False
+        before, self._sure = self.in_force, False
+        self._doubts = [*self._doubts[-MOST_DOUBTS:], before, setting]
         try:
             act()
         except UnavailableError:
-            with suppress(UnavailableError):
-                self._read_back(None)
+            self._read_back()
             raise
-        self._read_back(setting)
+        self.in_force, self._sure = setting, self._blind
+        deadline = time.monotonic() + LANDING_SECONDS * (not self._altered)
+        self._read_back()
+        while self.in_force == before != setting and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS)
+            self._read_back()
 
-    def _read_back(self, assumed: dict[str, Any] | None) -> None:
-        if present := self._read() or assumed:
-            self.in_force, self._doubts, self._sure = present, [], True
-            if not all(self._is_ours(*each, self.journal.written) for each in present.items()):
-                self._note(running=self.journal.running)
+    def _read_back(self) -> None:
+        with suppress(UnavailableError):
+            if present := self._read():
+                self._see(present)
+                if not all(self._is_ours(*each, self.journal.written) for each in present.items()):
+                    self._note(running=self.journal.running)
+            elif self._sure:
+                self._doubts = []
+
+    def _see(self, present: dict[str, Any]) -> None:
+        """A write is in doubt until it has been seen, since it may land late."""
+        self.in_force, self._sure = present, True
+        if self._doubts and self.holds(self._doubts[-1]):
+            self._doubts = []
 
     def _check_stuck(self, before: Values, asked: Values) -> None:
         for name, value in self.in_force.items():
@@ -177,25 +237,22 @@ class Driver:
 
     def put_back(self, target: Mapping[str, Found]) -> None:
         """Restore the knobs that still hold our last write."""
-        self.look()
-        saved = self._system.save()
-        changed = [
-            name
+        self._look_if_possible()
+        setting = self._lawful({name: target[name].value for name in self.in_force})
+        settled = self._sure and not self._doubts
+        saved = self._system.save() if settled else {}
+        changed = {
+            name: target[name].saved
             for name, value in self.in_force.items()
-            if not (
-                self._sure
-                and same(value, target[name].value)
-                and saved.get(name) == target[name].saved
+            if setting[name] == target[name].value
+            and not (
+                settled and same(value, setting[name]) and saved.get(name) == target[name].saved
             )
-        ]
-        if not changed:
-            return
-        setting = {name: target[name].value for name in self.in_force}
-        self._change(
-            setting, lambda: self._system.restore(setting, {n: target[n].saved for n in changed})
-        )
-        if not self.holds(setting):
-            raise UnavailableError(f"{self._system.target} did not take back {setting}")
+        }
+        if changed:
+            self._change(setting, lambda: self._system.restore(setting, changed))
+            if self._sure and not self.holds(setting):
+                raise UnavailableError(f"{self._system.target} did not take back {setting}")
 
     def roll_back(self) -> dict[str, Any]:
         """Put back what the system had before the first step, and give that."""
@@ -205,6 +262,11 @@ class Driver:
                 {name: found.value for name, found in self.journal.found.items()}, running=True
             )
         self.put_back(self.journal.original)
+        for name, found in self.journal.original.items():
+            if name not in self._space.knobs:
+                log.warning(
+                    'knob "%s" has left the file, so is not put back to %s', name, found.value
+                )
         return self.in_force
 
     def finish(self) -> None:

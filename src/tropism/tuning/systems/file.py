@@ -132,6 +132,10 @@ class TunerFile(Document):
             return str(url.database)
         return url.render_as_string(hide_password=False)
 
+    def onlooker(self, **options: Any) -> "Tuner":
+        """The tuner, for questions. Opening it changes nothing for those that run."""
+        return self.tuner(simulator=None, background=False, passive=True, **options)
+
     def playable(self, found: Values) -> dict[str, Any]:
         """The setting that the tuner may play nearest to one that a system holds."""
         knobs = self._space.knobs.items()
@@ -144,9 +148,9 @@ class TunerFile(Document):
         found = {name: each.value for name, each in journal.original.items()} if journal else {}
         return {name: found.get(name, value) for name, value in self._space.defaults.items()}
 
-    def controls(self) -> Controls:
+    def controls(self, passive: bool = False) -> Controls:
         """The operator's controls, which load no model."""
-        return Controls(self._space, self._goal, self.store_address(), self.tuner_name)
+        return Controls(self._space, self._goal, self.store_address(), self.tuner_name, passive)
 
     def tuner(self, executor: Executor | None = None, **options: Any) -> "Tuner":
         """The tuner. `options` overrule the file's."""

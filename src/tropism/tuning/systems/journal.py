@@ -53,11 +53,16 @@ class Journal(BaseModel):
         write_model(path, "journal", VERSION, self.model_dump())
 
 
-@contextmanager
-def exclusive(key: str, what: str) -> Iterator[None]:
-    """Hold this machine's lock of that name. It ends with the process."""
+def lock_path(key: str) -> Path:
+    """Where any run on this machine looks for the lock of that name."""
     name = f"tropism-{hashlib.sha256(key.encode()).hexdigest()[:32]}.lock"
-    path, flags = Path(tempfile.gettempdir(), name), os.O_RDONLY | os.O_NOFOLLOW
+    return Path(tempfile.gettempdir(), name)
+
+
+@contextmanager
+def exclusive(path: Path, what: str) -> Iterator[None]:
+    """Hold the lock on a file. It ends with the process."""
+    flags = os.O_RDONLY | os.O_NOFOLLOW
     handle = os.open(path, flags if path.exists() else flags | os.O_CREAT, 0o444)
     try:
         try:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from tropism.core.errors import InputError, UnavailableError
 from tropism.tuning.systems.driver import Driver
 from tropism.tuning.systems.file import TunerFile
-from tropism.tuning.systems.journal import Journal, exclusive
+from tropism.tuning.systems.journal import Journal, exclusive, lock_path
 from tropism.tuning.systems.meter import Meter
 from tropism.tuning.systems.protocol import BusyError, NoReadingError, same
 
@@ -31,9 +31,10 @@ def attached(file: TunerFile, *, locked: bool = True) -> Iterator[tuple[Driver, 
         with file.field("system"):
             system = stack.enter_context(closing(section.built(file.folder)))
             probe = section.probe(file.folder)
-            keys = str(file.journal_path.resolve()), section.lock_key(file.folder)
-        for key in filter(None, keys) if locked else ():
-            stack.enter_context(exclusive(key, f'the system of "{file.tuner_name}"'))
+            key = section.lock_key(file.folder)
+        locks = [file.journal_path.with_suffix(".lock"), *([lock_path(key)] if key else [])]
+        for path in locks if locked else ():
+            stack.enter_context(exclusive(path, f'the system of "{file.tuner_name}"'))
         system.prepare(file.space.knobs)
         if locked:
             system.lock()
@@ -71,7 +72,7 @@ def dry_run(file: TunerFile, turns: Iterable[object]) -> Iterator[dict[str, Any]
     with attached(file, locked=False) as (driver, meter):
         driver.adopt()
         found = {name: each.value for name, each in driver.journal.original.items()}
-        with file.tuner(baseline=file.playable(found), simulator=None, **options) as tuner:
+        with file.onlooker(baseline=file.playable(found), **options) as tuner:
             inputs = file.space.inputs
             for turn, _ in enumerate(turns):
                 with suppress(NoReadingError):

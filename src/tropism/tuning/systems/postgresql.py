@@ -48,8 +48,11 @@ class PostgresSystem(System):
             parts = conninfo.conninfo_to_dict(self._url)
         except psycopg.Error:
             raise InputError("url: expected postgresql://USER@HOST:PORT/DATABASE") from None
-        if "@" in str(parts.get("host")):
-            raise InputError("url: write an @ in a password as %40")
+        port = str(parts.get("port", 0)).replace(",", "")
+        if "@" in f"{parts.get('host')}{parts.get('dbname')}" or not port.isdecimal():
+            raise InputError(
+                "url: expected a numeric port; in a password, write @ as %40, / as %2F"
+            )
         self.target = f"PostgreSQL at {parts.get('host', 'localhost')}:{parts.get('port', 5432)}"
         self._allowed, self._timeout, self._queries, self._timed = allowed, timeout, queries, timed
         self._knobs: Mapping[str, Knob] = {}

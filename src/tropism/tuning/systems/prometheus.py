@@ -56,6 +56,7 @@ class Prometheus:
     def __init__(self, web: Web, url: str, queries: Mapping[str, str]) -> None:
         self._web, self.queries, base = web, queries, address(url)
         self._url = base.copy_with(path=base.path.rstrip("/") + "/api/v1/query")
+        self._proven: set[str] = set()
 
     def check_windows(self, names: set[str], seconds: float) -> None:
         """Warn of a metric's window that reaches back before the change."""
@@ -71,7 +72,14 @@ class Prometheus:
     def _sample(self, name: str, query: str) -> tuple[float, float] | None:
         status, body = self._web.ask("GET", self._url, params={"query": query})
         source = f"Prometheus at {without_secrets(self._url)} (status {status})"
-        return sample_of(parse_reply(body, source), name)
+        try:
+            found = sample_of(parse_reply(body, source), name)
+        except InputError as error:
+            if query in self._proven:  # such as a second series during a rolling restart
+                raise NoReadingError(str(error)) from None
+            raise
+        self._proven |= {query} if found else set()
+        return found
 
     def value(self, name: str, window: float, since: float) -> float | None:
         """A reading. A bare series is waited for until it has a sample from after `since`, a

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -87,8 +88,14 @@ class Runner:
                 finished = True
         finally:
             self.stop.set()
-            self._leave(best=finished or self._file.on_stop == "keep_best")
-        self._send(insist=True)
+            try:
+                self._leave(best=finished or self._file.on_stop == "keep_best")
+            finally:
+                self._send()
+                if self._unsent:
+                    log.warning("%d reports could not be stored", len(self._unsent))
+        if self._unsent:
+            raise UnavailableError("the store was away when the run ended")
         return RunResult(self.steps, self.measured, self.aborts, self._driver.in_force)
 
     def _leave(self, best: bool) -> None:
@@ -113,6 +120,9 @@ class Runner:
                 self._step()
             except UnavailableError as error:
                 self._warn(f"step skipped: {error}")
+                if self._unread and self._watch.misses(self._unread.setting):
+                    with suppress(UnavailableError):
+                        self._abort(self._unread, f"readings keep missing: {error}")
                 self._wait(started + self._file.every)
         except _CutShortError:
             self._unread = None
@@ -131,7 +141,6 @@ class Runner:
         driver.look()
         decision = tuner.suggest(situation, current=file.playable(driver.in_force))
         fallback = tuner.last_good()
-        self._unread = None
         try:
             driver.write(decision.setting, fallback)
         except RefusedError as error:
@@ -142,7 +151,7 @@ class Runner:
             self._send()
             driver.write(fallback)
             return self._wait(time.monotonic() + file.every)
-        return self._measure(decision, on_trial=not driver.holds(fallback))
+        return self._measure(decision, on_trial=decision.setting != fallback)
 
     def _read_situation(self) -> dict[str, Any]:
         inputs, meter = self._tuner.space.inputs, self._meter
@@ -153,9 +162,7 @@ class Runner:
                 meter.mark(inputs)
                 self._wait(time.monotonic() + self._file.every)
             return meter.read(inputs, fresh=False)
-        except UnavailableError as error:
-            if self._unread is not None:
-                self._abort(self._unread, f"two readings in a row are missing: {error}")
+        except UnavailableError:
             meter.forget()
             raise
 
@@ -163,7 +170,10 @@ class Runner:
         """Wait out the step, looking for harm now and then, and report its last reading."""
         file, watch, now = self._file, self._watch, time.monotonic()
         end, guarded = now + file.every, self._orders.mode is Mode.TUNING
+        self._unread = decision if guarded and on_trial else None
         self._wait(now + file.settle)
+        if self._driver.in_doubt:
+            self._driver.look()
         self._meter.mark([*watch.kinds, *self._tuner.space.inputs])
         while True:
             due = min(time.monotonic() + file.check_every, end) if guarded else end
@@ -175,7 +185,6 @@ class Runner:
                 if watch.misses(decision.setting) and guarded and on_trial:
                     return self._abort(decision, f"readings keep missing: {error}")
                 if due == end:
-                    self._unread = decision if guarded and on_trial else None
                     return None
                 continue
             harm = (
@@ -197,6 +206,7 @@ class Runner:
         metrics = {name: readings[name] for name in space.metrics}
         applied = driver.in_force
         driver.look()
+        self._unread = None
         if driver.in_force != applied:
             return self._warn("no reading: the setting changed during the step")
         played = {name: in_terms_of(knob, applied[name]) for name, knob in space.knobs.items()}
@@ -240,16 +250,11 @@ class Runner:
             if stopped or (orders.mode, orders.pinned) != (self._orders.mode, self._orders.pinned):
                 raise _CutShortError
 
-    def _send(self, insist: bool = False) -> None:
+    def _send(self) -> None:
         """Report in order. What the store cannot take now waits for the next step."""
-        while self._unsent:
-            try:
+        try:
+            while self._unsent:
                 self._unsent[0]()
-            except UnavailableError as error:
-                if insist:
-                    raise UnavailableError(
-                        f"{len(self._unsent)} reports are not stored: {error}"
-                    ) from None
-                return self._warn(f"reports wait: {error}")
-            self._unsent.popleft()
-        return None
+                self._unsent.popleft()
+        except UnavailableError as error:
+            self._warn(f"reports wait: {error}")

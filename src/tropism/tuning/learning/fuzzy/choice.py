@@ -69,7 +69,9 @@ class Chooser:
         for index, knob in enumerate(space.knobs.values()):
             if isinstance(knob, Integer):
                 bounds[rows.FIRST :, index] = knob.low, knob.high, knob.log
-        limits[rows.UNIT :, : self._metrics] = warp.units, warp.linear
+        self._known = np.where(rules.counts[: self._metrics] > 0, 1.0, np.nan)
+        """Nothing is expected of a new metric, and its limits wait, until it has been measured."""
+        limits[rows.UNIT :, : self._metrics] = warp.units * self._known, warp.linear
         room = max(rules.weights.shape[1], model.prior.weights.shape[1], rules.centres.shape[1])
         self.bench = bench = Bench(
             model.frame.layout,
@@ -151,7 +153,9 @@ class Chooser:
 
     def metrics(self, row: int) -> Array:
         """The metrics expected of a row."""
-        return self.model.frame.warp.metrics(self.bench.figures[row, MEAN, : self._metrics])
+        return self._known * self.model.frame.warp.metrics(
+            self.bench.figures[row, MEAN, : self._metrics]
+        )
 
     def breaks_limit(self, row: int) -> bool:
         """Whether a row is expected to break a limit of the goal."""
@@ -213,8 +217,8 @@ class Chooser:
         sizes = self.model.rules.sizes
         self._aim = aim
         self._counts = np.where(warp.linear, warp.units / aim.scales, 1.0)
-        limits[rows.LOWER, :count] = warp.outputs(aim.lower)
-        limits[rows.UPPER, :count] = warp.outputs(aim.upper)
+        limits[rows.LOWER, :count] = np.where(self._known > 0, warp.outputs(aim.lower), -np.inf)
+        limits[rows.UPPER, :count] = np.where(self._known > 0, warp.outputs(aim.upper), np.inf)
         limits[rows.DOUBT, :count], limits[rows.NOISY, :count] = LIMIT_DOUBT, 0.5
         if len(sizes) > count:
             limits[: rows.UNIT, count] = -np.inf, FAILURES, 0, FAILURE_DOUBT, 0
