@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.tuning.plant import IDLE, load_at, new_tuner, play, survey
-from tropism import Goal, Maximize, Minimize, Real
+from tropism import Choice, Goal, Integer, Maximize, Minimize, Real
 from tropism.tuning.learning.fuzzy import FuzzyRules, learner
 
 
@@ -179,3 +179,18 @@ def test_failures_that_come_by_chance_do_not_stop_tuning():
     rng, tuner = np.random.default_rng(0), cost_tuner()
     play(tuner, 300, lambda s, x: None if rng.random() < 0.1 else bowl(0.9)(s, x))
     assert tuner.best(IDLE)["power"] == pytest.approx(0.9, abs=0.1)
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.06])
+def test_a_gain_beyond_a_plateau_is_found(noise):
+    tuner = cost_tuner(knobs={"power": Real(0, 1, default=0.8)})
+    play(tuner, 300, lambda _, x: {"cost": 1 if x["power"] < 0.15 else 3}, noise=noise)
+    assert tuner.best(IDLE)["power"] < 0.15
+
+
+@pytest.mark.parametrize("knob", [Choice([0, 1, 2]), Integer(0, 2, default=0)])
+@pytest.mark.parametrize("noise", [0.01, 0.15])
+def test_a_knob_that_has_no_small_step_is_still_tried(knob, noise):
+    tuner = cost_tuner(knobs={"k": knob})
+    play(tuner, 40, lambda _, x: {"cost": [3, 2, 1][x["k"]]}, noise=noise)
+    assert tuner.best(IDLE) == {"k": 2}

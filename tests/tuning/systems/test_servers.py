@@ -173,9 +173,10 @@ def test_postgresql_gains_over_its_default(cli, example, database, tmp_path):
     example("postgresql", {5432: database.port})
     database.ask((tmp_path / "shop.sql").read_text())
     query = "EXPLAIN " + TunerFile.read("postgresql.toml").system.timed["latency"]
-    assert "Index Scan" not in str(database.ask(query))
-    assert cli("run", "postgresql.toml", "--steps", 100).status == 0
-    assert "Index Scan" in str(database.ask(query))
+    assert "JIT" in str(database.ask(query))
+    assert cli("run", "postgresql.toml", "--steps", 40).status == 0
+    assert "JIT" not in str(database.ask(query))
+    assert cli("status", "postgresql.toml", "--json").json["gain"]["value"] > 0
 
 
 def test_postgresql_gets_back_its_own_entries_and_no_others(tmp_path, database):

@@ -133,7 +133,7 @@ class Chooser:
         """The best row after a search from the current setting, the baseline and the seeds."""
         moves.fence(self.bench, self.model.extent, REACH)
         last = FREE + (self._screen(self._seeds(effort.seeds, roll)) if effort.seeds else 0)
-        best = self._judge(BASELINE, last, FREE)
+        best = self.judge(BASELINE, last, FREE)
         for turn in range(effort.rounds):
             roll = (roll * 31 + 17) % DICE
             first, last = last, last + len(STEPS)
@@ -141,14 +141,14 @@ class Chooser:
             if effort.seeds or not turn:
                 moves.mutate(self.bench, best, last, last + MUTANTS, self._dice[roll + 1 :])
                 last += MUTANTS
-            best = self._judge(first, last, first)
+            best = self.judge(first, last, first)
         return best
 
     def scores(self, settings: Array) -> Array:
         """The score of each of a few settings."""
         last = FREE + len(settings)
         self.bench.settings[FREE:last] = settings
-        self._judge(BASELINE, last, FREE)
+        self.judge(BASELINE, last, FREE)
         return np.array(self.bench.marks[SCORE, FREE:last])
 
     def metrics(self, row: int) -> Array:
@@ -174,7 +174,8 @@ class Chooser:
         if self._aim is not None and self._aim.weights is None and first < last:
             self._value(self._aim, first, last)
 
-    def _judge(self, first: int, last: int, fresh: int) -> int:
+    def judge(self, first: int, last: int, fresh: int) -> int:
+        """Score some rows, forecasting them from `fresh` on, and give the best so far."""
         if fresh < last:
             self._appraise(fresh, last)
         best = judging.judge(self.model.rules, self.bench, first, last)

@@ -35,7 +35,7 @@ SIMULATOR_ERROR = 0.5
 """The error of a simulator is expected to be this share of the metric's own amplitude."""
 PESSIMISM = 0.2
 """Far from all rules, a metric is expected to be this much worse than its median."""
-DEAFENING = 0.11
+DEAFENING = 0.06
 SEEDS = 768
 
 
@@ -131,7 +131,7 @@ def build(
             np.abs(seen - 0.5).max(axis=0) + 1,
             dict(last.frame.shapes) if last else {},
             dict(last.frame.simulated_shapes) if last else {},
-            bool(last and last.rules.sizes[: len(scales), NOISE].max() > DEAFENING**2),
+            _is_deafening(last, measured),
         )
     features = features_of(frame.layout, evidence.clocks, measured.situations, measured.settings)
     targets = frame.warp.outputs(measured.metrics)
@@ -179,6 +179,18 @@ def build(
     if hazards:
         hazards.add(features, failed)
     return Model(frame, rules, prior, surrogate, extent, seeds, hazards)
+
+
+def _is_deafening(last: Model | None, measured: Samples) -> bool:
+    """Whether the simulator is noisy, and so are repeats of one setting. The rules' own noise
+    cannot tell, since a simulator's error that they may not learn would pass for it."""
+    if last is None or last.surrogate is None:
+        return False
+    repeats = (measured.settings[1:] == measured.settings[:-1]).all(axis=1)
+    gaps = np.abs(np.diff(last.frame.warp.outputs(measured.metrics), axis=0))[repeats]
+    gaps = gaps[~np.isnan(gaps).any(axis=1)]
+    loud = last.surrogate.sizes[:, NOISE] > DEAFENING**2
+    return bool(len(gaps) and (loud & (np.median(gaps, axis=0) > DEAFENING)).any())
 
 
 def _fill(

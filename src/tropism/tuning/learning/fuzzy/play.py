@@ -9,15 +9,16 @@ from tropism.tuning.goal import Aim
 from tropism.tuning.learning.fuzzy import judging
 from tropism.tuning.learning.fuzzy.bench import BASELINE, CURRENT, MARGIN, SCORE, SLOPE
 from tropism.tuning.learning.fuzzy.choice import DICE, Chooser, Effort, Temper
+from tropism.tuning.learning.fuzzy.scouting import scout
 from tropism.tuning.learning.fuzzy.shape import QUIET
 from tropism.tuning.learning.protocol import Proposal, Terms
 from tropism.tuning.space import Array
 
 FIRST_BOLDNESS, LAST_BOLDNESS, BOLDNESS_HALF_LIFE = 2.5, 1.2, 300
 LEAST_CAUTION, MOST_CAUTION = 0.4, 2.5
-CALMING, FRIGHT = 100, 0.25
+CALMING, FRIGHT = 100, 0.4
 """Stress starts at 1, fades over so many steps, and rises by so much at each harm."""
-NOISY_CAUTION, MOST_DIN, SHY = 0.25, 4.0, 0.75
+NOISY_CAUTION, MOST_DIN, SHY = 0.4, 4.0, 0.75
 """In noise, harm takes longer to show: play is less bold, more cautious and slower to calm."""
 HARM = 1.5
 """A loss of so many times `max_loss`, beyond the noise."""
@@ -28,7 +29,7 @@ NEAR, JUMP = 0.4, 0.6
 LET_DOWN, LEAST_LET_DOWN = 2.0, 0.02
 """A hold ends at a measurement so many noises, and this share, below what was expected."""
 LOCAL, WIDE = Effort(seeds=0, rounds=2), Effort(seeds=24, rounds=4)
-WIDE_EVERY = 3
+WIDE_EVERY, SCOUT_EVERY = 3, 4
 UNSURE = 0.01
 CONTROL_EVERY, CONTROL_YOUTH, CONTROL_DIN, CONTROL_GAIN = 6, 20, 1.5, 4.0
 """Every so many searches, and ever more seldom, the baseline is a control: up to so many
@@ -106,6 +107,8 @@ class Player:
             return proposal(chooser, BASELINE, terms)
         wide = self._moved > JUMP or not self._searches % WIDE_EVERY
         row = chooser.search(WIDE if wide else LOCAL, self._random.randrange(DICE))
+        if not self._searches % SCOUT_EVERY:
+            row = scout(chooser, row, self._random.randrange(DICE))
         if self._searches >= self._control_at and self._needs_control(chooser, row, terms, seen):
             self._held, self._control_at = None, self._searches + CONTROL_EVERY / youth
             return proposal(chooser, BASELINE, terms)._replace(reason=CONTROL)
