@@ -1,5 +1,6 @@
 """Decisions that wait for their report."""
 
+import time
 from collections import OrderedDict
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from tropism.tuning.controls import new_key
 from tropism.tuning.space import Array
 
 MOST_WAITING = 100_000
+CROWD, CROWD_SECONDS, PACE_STEPS = 4, 0.01, 32
 
 
 class Decision(NamedTuple):
@@ -33,6 +35,16 @@ class Pending(OrderedDict[str, Waiting]):
     def __init__(self) -> None:
         super().__init__()
         self._prefix, self.issued, self._dropped = new_key() + "-", 0, 0
+        self._last, self._pace = 0.0, 1.0
+
+    def is_crowded(self) -> bool:
+        """At a new decision: whether several wait and they come fast, as from many callers."""
+        if len(self) < CROWD:
+            return False
+        now = time.monotonic()
+        self._pace += (min(now - self._last, 1.0) - self._pace) / PACE_STEPS
+        self._last = now
+        return self._pace < CROWD_SECONDS
 
     def next_id(self) -> str:
         """An id for a new decision, with room for it."""

@@ -132,6 +132,7 @@ class Tuner(Controls):
                 pilot.move_to(current)
             if self._aim is not pilot.terms.aim:
                 pilot.aim_at(self._aim)
+            pilot.terms.crowded = self._work.background and self._pending.is_crowded()
             key, teaches, unstored = self._pending.next_id(), True, None
             if self._ledger is None and self._orders.mode is Mode.TUNING:
                 chosen = pilot.step(vector, True)

@@ -43,6 +43,8 @@ class Terms:
     change_cost: float
     explore: bool = True
     """False for `Tuner.best` and the like: no chance, no request and no other trace."""
+    crowded: bool = False
+    """Whether many callers are waiting, so that a quick choice is better than a thorough one."""
 
     def at(self, current: Array) -> "Terms":
         """The same terms, with another setting in force."""

@@ -53,7 +53,7 @@ class Work:
         background: bool,
     ) -> None:
         self.sandbox, self._learner, self._lock, self._search = sandbox, learner, lock, search
-        self._rng, self._background = np.random.default_rng([seed, 1]), background
+        self._rng, self.background = np.random.default_rng([seed, 1]), background
         self._relearning, self._simulating = threading.Lock(), threading.Lock()
         self._relearner = _Worker("tropism relearning", self._relearn, daemon=False)
         self._simulator = _Worker("tropism sandbox", self._simulate, daemon=True)
@@ -63,13 +63,13 @@ class Work:
         """Start or do what is due. A backlog of 1 is waited for even in the background, since a
         caller that steps faster than the model is built would otherwise never be tuned."""
         if self.sandbox is not None:
-            if self._background:
+            if self.background:
                 self._simulator.wake()
             else:
                 while self._simulate():
                     backlog = 1
-        if backlog >= 1 or (backlog and not self._background):
-            self._relearn(1.0 if self._background else 0.0)
+        if backlog >= 1 or (backlog and not self.background):
+            self._relearn(1.0 if self.background else 0.0)
         elif backlog:
             self._relearner.wake()
 

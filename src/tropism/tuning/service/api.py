@@ -1,7 +1,6 @@
 """The routes of the service."""
 
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -11,8 +10,7 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import ValidationError
 from pydantic_core import to_json
-from starlette.concurrency import run_in_threadpool
-from starlette.routing import Route
+from starlette.types import ASGIApp
 
 from tropism.core.documents import first_fault
 from tropism.core.errors import InputError, TropismError, UnknownIdError, unknown
@@ -22,11 +20,11 @@ from tropism.tuning.service import bodies, pages
 from tropism.tuning.service.dashboard import preview_of, view_of
 from tropism.tuning.service.exposition import exposition
 from tropism.tuning.service.gate import Gate
+from tropism.tuning.service.steps import Handlers, Steps
 from tropism.tuning.status import status_of
 from tropism.tuning.tuner import Tuner
 
 PREFIX = "/v1/tuners/{name}"
-SLOW_SECONDS = 0.5
 
 
 def _reply(content: Any, status: int = 200) -> Response:
@@ -129,27 +127,7 @@ def dashboard(tuner: Served, pair: Annotated[list[str] | None, Query()] = None) 
     return _reply(view_of(tuner, (pair or [])[:2]))
 
 
-def _direct(path: str, handler: Callable[[Tuner, Any], Response], body: type[Any]) -> Route:
-    """The route of a step. A step takes less time than FastAPI's own handling of it, or than a
-    hand-over to a thread, so it runs in the event loop, unless its store is a server or has just
-    been slow. FastAPI's route still documents it."""
-    slow_until: dict[str, float] = {}
-
-    async def endpoint(request: Request) -> Response:
-        tuner, start = _tuner(request, request.path_params["name"]), time.monotonic()
-        given = body.model_validate_json(request.scope["body"] or b"{}")
-        try:
-            if tuner.is_remote or start < slow_until.get(tuner.name, 0):
-                return await run_in_threadpool(handler, tuner, given)
-            return handler(tuner, given)
-        finally:
-            if (spent := time.monotonic() - start) > SLOW_SECONDS:
-                slow_until[tuner.name] = start + 2 * spent
-
-    return Route(PREFIX + path, endpoint, methods=["POST"])
-
-
-def _refuse(_: Request, error: Exception) -> Response:
+def _refuse(_: Request | None, error: Exception) -> Response:
     if isinstance(error, ValidationError | RequestValidationError):
         location, cause = first_fault(error)
         fields: Sequence[Any] = location[location[:1] == ("body",) :] or ["body"]
@@ -160,14 +138,9 @@ def _refuse(_: Request, error: Exception) -> Response:
     return _reply({"detail": str(error).encode(errors="replace").decode()}, status)
 
 
-def create_app(tuners: Mapping[str, Tuner], token: str | None) -> FastAPI:
+def create_app(tuners: Mapping[str, Tuner], token: str | None) -> ASGIApp:
     """An ASGI application for tuners with stores. Without a token, it serves localhost alone."""
-    steps = [
-        _direct("/suggest", suggest, bodies.Suggest),
-        _direct("/report", report, bodies.Report),
-    ]
     app = FastAPI(title="tropism", version=version("tropism"), docs_url=None, redoc_url=None)
-    app.router.routes[:0] = steps
     app.state.tuners = tuners
     app.include_router(router)
     app.include_router(pages.router)
@@ -187,7 +160,7 @@ def create_app(tuners: Mapping[str, Tuner], token: str | None) -> FastAPI:
         """Answers while the process lives. It needs no token."""
         return {"status": "ok"}
 
-    for kind in (TropismError, ValidationError, RequestValidationError):
+    for kind in (TropismError, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
-    app.add_middleware(Gate, token=token)
-    return app
+    handlers: Handlers = {"suggest": (bodies.Suggest, suggest), "report": (bodies.Report, report)}
+    return Gate(Steps(app, tuners, handlers, _refuse), token)

@@ -1,5 +1,6 @@
 """Serving tuner files, and driving the systems of those that have one."""
 
+import gc
 import itertools
 import logging
 import socket
@@ -55,6 +56,7 @@ def serve_files(
             proxy_headers=False,
             timeout_graceful_shutdown=STOP_SECONDS,
         )
+        gc.freeze()  # a full collection of all that is loaded would stall every client
         shown = f"[{host}]" if ":" in host else host
         announce(f"http://{shown}:{listener.getsockname()[1]}")
         with suppress(KeyboardInterrupt):

@@ -1,12 +1,11 @@
 """One tuner's part of a store. What a call has written outlasts `kill -9` once it returns."""
 
-import json
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from tropism.core.errors import UnknownIdError
 from tropism.core.files import PathLike
@@ -19,7 +18,10 @@ DECISION_DAYS = 30
 LAST_SERIAL = 2**62
 
 Data = Mapping[str, Any]
-_text = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def _text(data: Data) -> str:
+    return to_json(data).decode()
 
 
 def _record(row: Sequence[Any]) -> Record:
@@ -46,7 +48,7 @@ class Ledger:
     def orders(self) -> Orders:
         """The orders as they stand."""
         mode, orders = self._run(sql.ORDERS)[0]
-        return Orders(**json.loads(orders), mode=Mode(mode))
+        return Orders(**from_json(orders), mode=Mode(mode))
 
     def amend(self, kind: str, change: Callable[[Orders], Orders]) -> None:
         """Change the orders, and log what changed."""
@@ -71,7 +73,7 @@ class Ledger:
     def events(self, most: int) -> list[Event]:
         """The last events, oldest first."""
         rows = reversed(self._run(sql.EVENTS, most=most))
-        return [Event(when, serial, kind, json.loads(text)) for when, serial, kind, text in rows]
+        return [Event(when, serial, kind, from_json(text)) for when, serial, kind, text in rows]
 
     def count_events(self, kind: str) -> int:
         """How often something has happened."""
@@ -178,4 +180,4 @@ class Ledger:
     def saved(self, learner: str, epoch: int) -> dict[str, Any] | None:
         """A learner's last checkpoint."""
         rows = self._run(sql.SAVED, key=learner, when=epoch)
-        return dict(json.loads(rows[0][0])) if rows else None
+        return dict(from_json(rows[0][0])) if rows else None

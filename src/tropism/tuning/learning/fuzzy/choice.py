@@ -196,7 +196,7 @@ class Chooser:
             return settings
         gaps = places - self.bench.scratch[0, rows.FEATURES, self._inputs]
         pool = min(NEIGHBOURS, len(settings)) if gaps.size else len(settings)
-        near = np.einsum("ij,ij->i", gaps, gaps).argpartition(pool - 1)[:pool]
+        near = np.square(gaps).dot(np.ones(gaps.shape[1], np.float32)).argpartition(pool - 1)[:pool]
         stride = -(-pool // count)
         return np.asarray(settings[near[roll % stride :: stride]])
 

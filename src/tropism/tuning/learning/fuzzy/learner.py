@@ -13,7 +13,7 @@ from tropism.tuning.learning.fuzzy.changes import Clock
 from tropism.tuning.learning.fuzzy.choice import Chooser
 from tropism.tuning.learning.fuzzy.memory import Memory
 from tropism.tuning.learning.fuzzy.model import SPARE, Evidence, Model, build
-from tropism.tuning.learning.fuzzy.play import Player, proposal
+from tropism.tuning.learning.fuzzy.play import CROWDED_FROM, Player, proposal
 from tropism.tuning.learning.fuzzy.rules import JOINT, LOAD
 from tropism.tuning.learning.fuzzy.scales import features_of
 from tropism.tuning.learning.fuzzy.schedule import Schedule
@@ -29,6 +29,7 @@ from tropism.tuning.learning.protocol import (
 from tropism.tuning.space import Array, Space
 
 MEMORY = 4096
+BATCH = 16
 STARTING = "the baseline: too little has been measured to leave it"
 WARY = "the baseline: a setting has failed, and the model is being rebuilt"
 
@@ -66,7 +67,9 @@ class FuzzyRules(Learner):
 
     def _search(self, situation: Array, terms: Terms) -> Proposal:
         assert self._chooser is not None
-        self._flush()
+        self._schedule.crowded = terms.crowded
+        if not terms.crowded or len(self._fresh) >= BATCH or self._schedule.seen < CROWDED_FROM:
+            self._flush()
         if self._schedule.first_failure:
             return Proposal(terms.baseline, None, WARY)
         clock = self._clock.now - self._origin

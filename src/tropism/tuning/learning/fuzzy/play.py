@@ -29,6 +29,8 @@ NEAR, JUMP = 0.4, 0.6
 LET_DOWN, LEAST_LET_DOWN = 2.0, 0.02
 """A hold ends at a measurement so many noises, and this share, below what was expected."""
 LOCAL, WIDE = Effort(seeds=0, rounds=2), Effort(seeds=24, rounds=4)
+QUICK, CROWDED_FROM = Effort(seeds=8, rounds=1), 500
+"""With many callers and measurements, each search only carries on from those made nearby."""
 WIDE_EVERY, SCOUT_EVERY = 3, 4
 UNSURE = 0.01
 CONTROL_EVERY, CONTROL_YOUTH, CONTROL_DIN, CONTROL_GAIN = 6, 20, 1.5, 4.0
@@ -106,7 +108,10 @@ class Player:
             self._held = None
             return proposal(chooser, BASELINE, terms)
         wide = self._moved > JUMP or not self._searches % WIDE_EVERY
-        row = chooser.search(WIDE if wide else LOCAL, self._random.randrange(DICE))
+        effort = WIDE if wide else LOCAL
+        if terms.crowded and seen > CROWDED_FROM and terms.aim is self._aim:
+            effort = QUICK._replace(rounds=int(not self._searches % WIDE_EVERY))
+        row = chooser.search(effort, self._random.randrange(DICE))
         if not self._searches % SCOUT_EVERY:
             row = scout(chooser, row, self._random.randrange(DICE))
         if self._searches >= self._control_at and self._needs_control(chooser, row, terms, seen):

@@ -12,6 +12,8 @@ RESIMULATE_GROWTH, RESIMULATE_LATEST = 1.15, 300
 STRANGE_STEPS, STEPS_AFTER_CHANGE, LAST_STEP_AFTER_CHANGE = 6, 8, 200
 YOUNG = 500
 """Up to so many measurements, a model that is due must not fall behind."""
+LONGEST_REST = 8192
+"""A rebuild slows every caller who waits, so with a crowd they come this far apart at last."""
 LOW_ROOM = 6
 DUE, URGENT = 0.5, 1.0
 
@@ -32,6 +34,8 @@ class Schedule:
     """For rules, until the next rebuild."""
     unabsorbed: bool = False
     first_failure: bool = False
+    crowded: bool = False
+    _rest_until: float = 0
     _ready: bool = False
     _failures: int = 0
     _changed: int = 0
@@ -45,11 +49,11 @@ class Schedule:
         self._failures += 1
         self.first_failure |= not modelled
         if self._failures.bit_count() == 1:
-            self._reshape_at = 0
+            self._reshape_at = self._rest_until = 0
 
     def change(self) -> None:
         """The system has changed: rebuild now, and learn how much as measurements come."""
-        self._changed, self._rebuild_at = self.seen, 0
+        self._changed, self._rebuild_at, self._rest_until = self.seen, 0, 0
         self._reshape_at = min(self._reshape_at, self.seen + STEPS_AFTER_CHANGE)
 
     def _reshape(self) -> bool:
@@ -65,8 +69,12 @@ class Schedule:
             return URGENT if self.measured >= FIRST_STEPS else 0.0
         if self.unabsorbed or self.first_failure:
             return URGENT
+        if self.crowded and self.seen < self._rest_until and self.strange < STRANGE_STEPS:
+            return 0.0
         if self.seen >= self._rebuild_at or self.room <= LOW_ROOM or self._reshape():
-            late = self.seen >= self._rebuild_at + REBUILD_LATEST
+            late = (
+                self.seen >= max(self._rebuild_at, self._rest_until * self.crowded) + REBUILD_LATEST
+            )
             return URGENT if late or self.seen - self._changed < YOUNG else DUE
         return DUE if self.simulated >= self._resimulate_at else 0.0
 
@@ -75,6 +83,7 @@ class Schedule:
         reshape, resimulate = self._reshape(), self.simulated >= self._resimulate_at
         wait = min(max(REBUILD_SHARE * self.seen, REBUILD_SOONEST), REBUILD_LATEST)
         self._rebuild_at, self.room, self.unabsorbed = self.seen + wait, LOW_ROOM + 1, False
+        self._rest_until = self.seen + min((self.seen - self._changed) / 2, LONGEST_REST)
         if reshape:
             since = self.seen - self._changed
             soon = self._changed and since < LAST_STEP_AFTER_CHANGE
