@@ -136,7 +136,7 @@ def place(
     file
         A model in YAML, with `host` and the `needs` of its classes.
     """
-    from tropism.decide.interruption import Interrupted
+    from tropism.core.errors import Interrupted
 
     model, stopped = architecture.load(file), None
     try:

@@ -16,8 +16,8 @@ def improve(
     problem
         A YAML document with criteria, a capacity and actions.
     """
+    from tropism.core.errors import Interrupted
     from tropism.decide import improvement
-    from tropism.decide.interruption import Interrupted
 
     given = improvement.read_problem(problem)
     try:

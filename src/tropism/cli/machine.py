@@ -17,7 +17,7 @@ from tropism.cli.conventions import (
     print_text,
     say,
 )
-from tropism.core.errors import InputError
+from tropism.core.errors import InputError, Interrupted
 from tropism.design import machines
 
 app = App(name="machine", help="Run and check state machines and modelling languages.")
@@ -80,7 +80,7 @@ def check(
         options["events"] = _names(events)
     try:
         outcome, interrupted = loaded.check(further, seconds=seconds, **options), False
-    except machines.Interrupted as stop:
+    except Interrupted as stop:
         outcome, interrupted = stop.best, True
     verdicts = outcome["results"]
     if traces:

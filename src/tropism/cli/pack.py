@@ -48,8 +48,8 @@ def pack(
     cutting_list
         Write a row for each set of equal bins to this .csv or .xlsx file.
     """
+    from tropism.core.errors import Interrupted
     from tropism.decide import packing
-    from tropism.decide.interruption import Interrupted
     from tropism.decide.packing import reader, writer
 
     rooms = None

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Any
 
 MOST_NAMES_LISTED = 20
 
@@ -33,6 +34,14 @@ class MissingExtraError(TropismError, ImportError):
     """An optional dependency is not installed."""
 
     status = 3
+
+
+class Interrupted(KeyboardInterrupt):
+    """Stops a program like any Ctrl-C; whoever catches it finds the answer so far in `best`."""
+
+    def __init__(self, best: Any) -> None:
+        super().__init__()
+        self.best = best
 
 
 class InputWarning(UserWarning):

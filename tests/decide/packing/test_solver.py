@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.decide.packing import sets
 from tests.decide.packing import naive
-from tropism.core.errors import InputError
-from tropism.decide.interruption import Interrupted
+from tropism.core.errors import InputError, Interrupted
 from tropism.decide.packing import BinType, Problem, pack, solve, solver
 
 

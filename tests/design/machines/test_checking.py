@@ -11,7 +11,7 @@ from tests.design.machines.networks import (
     random_network,
     spelt,
 )
-from tropism.core.errors import InputError
+from tropism.core.errors import InputError, Interrupted
 from tropism.design import machines
 from tropism.design.machines import buchi, lassos, search
 
@@ -153,7 +153,7 @@ def test_ctrl_c_keeps_the_states_found(monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(search._Search, "_make_room", interrupt)
-    with pytest.raises(machines.Interrupted) as stop:
+    with pytest.raises(Interrupted) as stop:
         machines.build(philosophers(5)).check()
     assert not stop.value.best["complete"]
     assert {each["holds"] for each in stop.value.best["results"].values()} == {None}

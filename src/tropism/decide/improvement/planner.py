@@ -10,11 +10,10 @@ from itertools import accumulate
 import numpy as np
 
 from tropism.core.choquet import members
-from tropism.core.errors import InputError
+from tropism.core.errors import InputError, Interrupted
 from tropism.decide.improvement.problem import Problem
 from tropism.decide.improvement.search import TIE, Ints, Model, explore, root
 from tropism.decide.improvement.worths import worth_terms
-from tropism.decide.interruption import Interrupted
 
 FIRST_EFFORT = 2_000
 """Nodes for each level in the first round; later rounds get `EFFORT_GROWTH` times more each."""

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tropism.core.errors import InputError
+from tropism.core.errors import InputError, Interrupted
 from tropism.core.parallel import cores, executor
-from tropism.decide.interruption import Interrupted
 from tropism.decide.packing import cover
 from tropism.decide.packing.bounds import quick_bound
 from tropism.decide.packing.diving import Diver

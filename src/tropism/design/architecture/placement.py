@@ -1,8 +1,7 @@
 """An assembly on the fewest hosts."""
 
-from tropism.core.errors import InputError, unknown
+from tropism.core.errors import InputError, Interrupted, unknown
 from tropism.decide import packing
-from tropism.decide.interruption import Interrupted
 from tropism.design.architecture.model import ASSEMBLY, Model
 from tropism.design.architecture.results import Placement
 

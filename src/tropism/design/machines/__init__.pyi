@@ -8,7 +8,6 @@ from .report import summary as summary
 from .report import trace_rows as trace_rows
 from .report import write_report as write_report
 from .results import MAX_STATES as MAX_STATES
-from .results import Interrupted as Interrupted
 from .results import Outcome as Outcome
 from .results import Step as Step
 from .results import StepError as StepError

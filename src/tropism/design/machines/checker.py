@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from tropism.core.errors import InputError
+from tropism.core.errors import InputError, Interrupted
 from tropism.design.machines.lassos import find_lasso
-from tropism.design.machines.results import BUILT_IN, Interrupted, Outcome, Step, Verdict
+from tropism.design.machines.results import BUILT_IN, Outcome, Step, Verdict
 from tropism.design.machines.rules import Rule
 from tropism.design.machines.space import Space
 

@@ -74,11 +74,3 @@ class StepError(TropismError):
     def __init__(self, message: str, rules: dict[str, str]) -> None:
         super().__init__(message)
         self.rules = rules
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a search. `best` is the outcome for the states found until then."""
-
-    def __init__(self, best: Outcome) -> None:
-        super().__init__()
-        self.best = best
