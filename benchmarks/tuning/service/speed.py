@@ -69,9 +69,11 @@ def main(folder):
         port = int(url.rpartition(":")[2])
         while len(asyncio.run(load(port, 2))) < 500:  # until it has compiled
             pass
-        steps = asyncio.run(load(port, SECONDS))
-    rate = f"{len(steps) / SECONDS:,.0f} steps a second, p99 {duration(np.quantile(steps, 0.99))}"
-    row(f"{CLIENTS} clients in random situations, SQLite", rate, "", "1,000; 25 ms")
+        for span, seconds in (("the first", SECONDS), ("the next", 3 * SECONDS)):
+            steps = asyncio.run(load(port, seconds))
+            rate = f"{len(steps) / seconds:,.0f} steps a second, p99 {duration(np.quantile(steps, 0.99))}"
+            work = f"{CLIENTS} clients in random situations, SQLite, {span} {seconds} s"
+            row(work, rate, "", "1,000; 25 ms")
     for words in (["goal"], ["status"]):
         row(f"`tropism {words[0]}` on that store, cold", duration(cold_command(*words, file)[0]))
     ours(100)

@@ -4,6 +4,7 @@ import gc
 import itertools
 import logging
 import socket
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
@@ -24,6 +25,8 @@ from tropism.tuning.systems.signals import stoppable
 from tropism.tuning.tuner import Tuner
 
 STOP_SECONDS = 5
+SWITCH_SECONDS = 1e-4
+"""A step lets go of the GIL many times, and must get it back soon from a rebuild."""
 
 log = logging.getLogger("tropism")
 
@@ -57,6 +60,7 @@ def serve_files(
             timeout_graceful_shutdown=STOP_SECONDS,
         )
         gc.freeze()  # a full collection of all that is loaded would stall every client
+        sys.setswitchinterval(SWITCH_SECONDS)
         shown = f"[{host}]" if ":" in host else host
         announce(f"http://{shown}:{listener.getsockname()[1]}")
         with suppress(KeyboardInterrupt):

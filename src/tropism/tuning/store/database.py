@@ -190,7 +190,7 @@ def _write_ahead(cursor: Any) -> None:
     """A commit then outlasts the process, without waiting for the disk."""
     deadline = time.monotonic() + BUSY_SECONDS
     cursor.execute("PRAGMA page_size = 1024")  # a step writes several pages for a few short rows
-    cursor.execute("PRAGMA wal_autocheckpoint = 4000")
+    cursor.execute("PRAGMA wal_autocheckpoint = 50000")  # each stalls all callers, so have few
     while True:
         try:
             cursor.execute("PRAGMA journal_mode = WAL").fetchall()

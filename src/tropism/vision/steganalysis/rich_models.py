@@ -6,13 +6,14 @@ Runs along rows are those down the columns of the transposed image, under transp
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tropism.core.compiled import kernel
 from tropism.core.errors import InputError, unknown
+from tropism.core.parallel import executor
 from tropism.vision.steganalysis.cooccurrence import Counting, count_runs, residual_levels
 from tropism.vision.steganalysis.pixels import Pixels, checked, tiles
 from tropism.vision.steganalysis.submodels import (
@@ -35,11 +36,14 @@ _TIE = 1e-9  # differences of cosines often equal a threshold, up to rounding
 _ALONG, _DOWN = 0, 1
 
 
-def features(image: ArrayLike, kind: str = "all") -> dict[str, NDArray[np.float64]]:
+def features(
+    image: ArrayLike, kind: str = "all", jobs: int | None = None
+) -> dict[str, NDArray[np.float64]]:
     """The submodels of a uint8 image, grey (H, W) or RGB (H, W, 3), in order of name.
 
     `kind` is "srmq1" (12,753 spatial values, summed over the channels), "scrmq1" (with 5,404
     colour values), "gradient" (3,000) or "all". A grey image has the spatial submodels only.
+    `jobs` threads share the work; by default, one for each core.
 
     >>> found = features(np.zeros((16, 16, 3), np.uint8))
     >>> len(found), sum(map(len, found.values()))
@@ -50,13 +54,17 @@ def features(image: ArrayLike, kind: str = "all") -> dict[str, NDArray[np.float6
     colour = pixels.shape[2] == 3
     if kind == "gradient" and not colour:
         raise InputError("a grey image has no gradient features; they compare colour channels")
+    models = {"": [_gradient_model(pixels)] * (colour and kind in ("gradient", "all"))}
+    families = CLASSES if kind != "gradient" else ()
+    models["_q1"] = [_rich_model(pixels, each, colour and kind != "srmq1") for each in families]
     parts = defaultdict(list)
-    for family in CLASSES if kind != "gradient" else ():
-        for name, values in _rich_model(pixels, family, colour and kind != "srmq1"):
-            parts[f"{name}_q1"].append(values)
-    if colour and kind in ("gradient", "all"):
-        for name, values in _gradient_model(pixels):
-            parts[name].append(values)
+    with executor(jobs) as pool:
+        begun: list[tuple[str, Any]] = [
+            (end, pool.submit(list, model)) for end in models for model in models[end]
+        ]
+        for ending, submodels in begun:
+            for name, values in submodels.result():
+                parts[name + ending].append(values)
     return {name: np.concatenate(parts[name]) for name in sorted(parts)}
 
 
@@ -67,8 +75,8 @@ def check_kind(kind: str) -> None:
 
 
 def feature_row(image: ArrayLike, kind: str = "all") -> NDArray[np.float32]:
-    """`features`, end to end. The gradient features, if any, come first."""
-    return np.concatenate(list(features(image, kind).values()), dtype=np.float32)
+    """`features`, end to end and on one core. The gradient features, if any, come first."""
+    return np.concatenate(list(features(image, kind, jobs=1).values()), dtype=np.float32)
 
 
 class _Tile(NamedTuple):
