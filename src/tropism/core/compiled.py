@@ -23,7 +23,14 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     Division follows NumPy (no zero check), which lets loops vectorise. Numba's cache does not
     notice an edit to a kernel in *another* file: delete the caller's `__pycache__` after one.
     """
-    jit = numba.njit(**{"cache": True, "nogil": True, "error_model": "numpy", **options})
+    options = {"cache": True, "nogil": True, "error_model": "numpy", **options}
+
+    def jit(function: Any) -> Any:
+        try:
+            return numba.njit(**options)(function)
+        except RuntimeError:  # neither the install nor the user's home can hold a cache
+            return numba.njit(**options | {"cache": False})(function)
+
     return jit if function is None else jit(function)
 
 
