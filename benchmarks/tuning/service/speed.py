@@ -71,7 +71,8 @@ def main(folder):
             pass
         for span, seconds in (("the first", SECONDS), ("the next", 3 * SECONDS)):
             steps = asyncio.run(load(port, seconds))
-            rate = f"{len(steps) / seconds:,.0f} steps a second, p99 {duration(np.quantile(steps, 0.99))}"
+            slow = duration(np.quantile(steps, 0.99))
+            rate = f"{len(steps) / seconds:,.0f} steps a second, p99 {slow}"
             work = f"{CLIENTS} clients in random situations, SQLite, {span} {seconds} s"
             row(work, rate, "", "1,000; 25 ms")
     for words in (["goal"], ["status"]):

@@ -29,7 +29,8 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
         try:
             return numba.njit(**options)(function)
         except RuntimeError:  # neither the install nor the user's home can hold a cache
-            return numba.njit(**options | {"cache": False})(function)
+            options["cache"] = False
+            return numba.njit(**options)(function)
 
     return jit if function is None else jit(function)
 

@@ -149,7 +149,7 @@ def test_a_default_that_breaks_a_limit_is_left_without_a_pause(cli, farm):
 
 def test_counters_become_rates_and_formulas_use_them(cli, farm):
     farm.declare(
-        'every = 0.2\ncounters = ["sent"]',
+        'every = 1\ncounters = ["sent"]',
         'half = "maximize"\n[derived]\nhalf = "sent / (2 * load)"',
     )
     cli("run", farm.file, "--steps", 2)

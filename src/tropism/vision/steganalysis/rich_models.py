@@ -6,6 +6,7 @@ Runs along rows are those down the columns of the transposed image, under transp
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,7 +61,7 @@ def features(
     parts = defaultdict(list)
     with executor(jobs) as pool:
         begun: list[tuple[str, Any]] = [
-            (end, pool.submit(list, model)) for end in models for model in models[end]
+            (end, pool.submit(partial(list, model))) for end in models for model in models[end]
         ]
         for ending, submodels in begun:
             for name, values in submodels.result():
