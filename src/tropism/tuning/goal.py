@@ -1,7 +1,7 @@
 """What the operator wants. A goal is applied to predicted metrics, so it can change at any time."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -88,10 +88,6 @@ class Goal:
         if not callable(rule):
             raise InputError(f"{rule!r:.60} is not a function")
         return cls(rule=rule, at_most=at_most, at_least=at_least)
-
-    def with_weights(self, weights: Mapping[str, float]) -> Self:
-        """New weights under the same limits."""
-        return replace(self, weights=weights, masses=None, text=None, rule=None)
 
     def to_data(self) -> dict[str, Any]:
         """The goal as a tuner file writes it; a function is only named."""

@@ -118,16 +118,16 @@ class _Tableau:
             self.branches += 1
             if self.branches > MAX_BRANCHES:
                 raise _too_large()
-            todo, done, node = stack.pop()
+            rest, done, node = stack.pop()
             if node.true & node.false:
                 continue
-            if not todo:
+            if not rest:
                 found[node] = None
-            elif todo[0] in done:
-                stack.append((todo[1:], done, node))
+            elif rest[0] in done:
+                stack.append((rest[1:], done, node))
             else:
-                ways = self._ways(todo[0], node)
-                stack += [((*now, *todo[1:]), done | {todo[0]}, grown) for now, grown in ways]
+                ways = self._ways(rest[0], node)
+                stack += [((*now, *rest[1:]), done | {rest[0]}, grown) for now, grown in ways]
         return list(found)
 
     def _ways(self, formula: int, node: _Node) -> list[tuple[list[int], _Node]]:
