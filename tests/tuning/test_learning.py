@@ -50,8 +50,9 @@ def test_a_constant_metric_does_no_harm_and_a_negative_one_is_tuned(other):
     assert tuner.best(IDLE)["power"] == pytest.approx(0.8, abs=0.08)
 
 
-def test_heavy_tails_do_not_mislead():
-    rng, tuner = np.random.default_rng(1), cost_tuner()
+@pytest.mark.parametrize("seed", [1, 11, 28])
+def test_heavy_tails_do_not_mislead(seed):
+    rng, tuner = np.random.default_rng(seed), cost_tuner()
     play(
         tuner,
         300,
@@ -164,7 +165,7 @@ def test_the_yardstick(data, monkeypatch, family, most):
     import problems
     import score
 
-    found = score.mean_score(getattr(problems, family), range(3), with_simulator=False)
+    found = score.mean_score(getattr(problems, family), range(6), with_simulator=False)
     assert found["regret"] <= most
     assert found["bad_steps"] <= 10
 

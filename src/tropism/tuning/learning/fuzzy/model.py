@@ -22,6 +22,7 @@ from tropism.tuning.learning.fuzzy.scales import (
     numeric_features,
 )
 from tropism.tuning.learning.fuzzy.shape import SWOLLEN, Shapes, tamed
+from tropism.tuning.learning.fuzzy.spikes import without_spikes
 from tropism.tuning.learning.protocol import Samples
 from tropism.tuning.space import Array, Space
 
@@ -134,7 +135,7 @@ def build(
             _is_deafening(last, measured),
         )
     features = features_of(frame.layout, evidence.clocks, measured.situations, measured.settings)
-    targets = frame.warp.outputs(measured.metrics)
+    targets = without_spikes(features, frame.warp.outputs(measured.metrics))
     signs = [metric.sign for metric in space.metrics.values()]
     failed = np.asarray(np.isnan(targets).all(axis=1))
     if failed.any():
