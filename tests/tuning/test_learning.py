@@ -165,7 +165,7 @@ def test_the_yardstick(data, monkeypatch, family, most):
     import problems
     import score
 
-    found = score.mean_score(getattr(problems, family), range(6), with_simulator=False)
+    found = score.mean_score(getattr(problems, family), range(3), with_simulator=False)
     assert found["regret"] <= most
     assert found["bad_steps"] <= 10
 

@@ -8,8 +8,9 @@ import numpy as np
 from tropism.tuning.learning.fuzzy.rules import Singles
 from tropism.tuning.space import Array
 
-SPIKE = 1.2
-"""A spike stands this far (over three times, by ratios) from the measurements before and after."""
+SPIKE = 2.0
+"""A spike stands this far (seven times, by ratios) from the measurements before and after. Less
+may be a real cliff, which must not be softened."""
 NEIGHBOURS, SPREADS, LEAST_PULL = 7, 6.0, 0.3
 """It is held to so many spreads from the median of its neighbours, but still counts for this."""
 MOST_SPIKES = 400
