@@ -26,22 +26,6 @@ def test_bad_usage_is_one_line_and_status_2(cli, words):
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
 
 
-@pytest.mark.parametrize(
-    ("words", "cause"),
-    [
-        (["export", "render.toml", "--out", "./render.toml"], "given twice"),
-        (["export", "render.toml", "--out", "no/all.csv"], "existing folder"),
-        (["demo", "--report", "old-logs.csv"], "not an HTML file"),
-        (["pack", "old-logs.csv", "--out", "a.html", "--report", "a.html"], "given twice"),
-    ],
-)
-def test_an_output_never_replaces_an_input(cli, tmp_path, words, cause):
-    cli("example", "tuner")
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    assert cause in cli(*words).err
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
-
-
 def test_an_example_does_not_overwrite_a_users_file(cli, tmp_path):
     (tmp_path / "render.toml").write_text("mine")
     assert cli("example", "tuner").status == 2

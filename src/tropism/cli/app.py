@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from tropism.cli.conventions import draw_progress, say
-from tropism.cli.outputs import check_outputs
+from tropism.cli.outputs import checked_outputs
 from tropism.core import progress
 from tropism.core.errors import InputError, TropismError, UnavailableError
+from tropism.core.inputs import protecting_inputs
 
 INTERRUPTED = 130
 
@@ -85,8 +86,8 @@ def run(arguments: Sequence[str]) -> int:
             command, bound, _ = build().parse_args(
                 list(arguments), exit_on_error=False, print_error=False
             )
-            check_outputs(bound.arguments)
-            return command(*bound.args, **bound.kwargs) or 0
+            with protecting_inputs(checked_outputs(command, bound.arguments)):
+                return command(*bound.args, **bound.kwargs) or 0
     except CycloptsError as error:
         say(f"error: {error}")
         return InputError.status

@@ -7,6 +7,7 @@ from cyclopts import App
 from tropism.cli.conventions import (
     Jobs,
     Json,
+    Output,
     Report,
     Seconds,
     Seed,
@@ -56,7 +57,7 @@ def plan(
     /,
     *,
     revise: bool = False,
-    out: Path | None = None,
+    out: Output | None = None,
     seconds: Seconds = 60,
     report: Report = None,
     json: Json = False,
@@ -96,7 +97,7 @@ def plan(
 
 
 @app.command(name="import")
-def import_(file: Path, /, *, out: Path, json: Json = False) -> None:
+def import_(file: Path, /, *, out: Output, json: Json = False) -> None:
     """Write another tool's file as a model in our YAML.
 
     Parameters

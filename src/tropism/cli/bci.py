@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from tropism.cli.conventions import Json, Report, Seed, print_facts, print_json, print_table
+from tropism.cli.conventions import Json, Output, Report, Seed, print_facts, print_json, print_table
 from tropism.core.errors import InputError
 
 app = App(name="bci", help="Brain-computer interfaces that work after a few trials.")
@@ -15,7 +15,7 @@ app = App(name="bci", help="Brain-computer interfaces that work after a few tria
 def features(
     *recordings: Path,
     events: str,
-    out: Path,
+    out: Output,
     channels: str | None = None,
     band: str = "8,30",
     window: Annotated[str, Parameter(allow_leading_hyphen=True)] = "0.5,3.5",

@@ -11,11 +11,15 @@ from cyclopts import Parameter, validators
 
 from tropism.core.results import brief, plain
 
+WRITTEN = object()
+"""Marks, in `Annotated`, a parameter that names a file or folder which the command writes."""
+
+Output = Annotated[Path, WRITTEN]
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON document.")]
 Report = Annotated[
-    Path | None, Parameter(name="--report", help="Write a report to this HTML file.")
+    Output | None, Parameter(name="--report", help="Write a report to this HTML file.")
 ]
-Out = Annotated[Path | None, Parameter(name="--out", help="Write the result to this file.")]
+Out = Annotated[Output | None, Parameter(name="--out", help="Write the result to this file.")]
 Seed = Annotated[
     int,
     Parameter(name="--seed", help="Seed of all chance.", validator=validators.Number(gte=0)),

@@ -7,7 +7,17 @@ from typing import Annotated
 from cyclopts import App, Parameter, validators
 
 from tropism.cli.app import INTERRUPTED
-from tropism.cli.conventions import Jobs, Json, Report, print_facts, print_json, print_table, say
+from tropism.cli.conventions import (
+    WRITTEN,
+    Jobs,
+    Json,
+    Output,
+    Report,
+    print_facts,
+    print_json,
+    print_table,
+    say,
+)
 from tropism.core.errors import InputError
 
 app = App(name="display", help="Model a display, and redraw pictures for low vision.")
@@ -17,8 +27,8 @@ app = App(name="display", help="Model a display, and redraw pictures for low vis
 def fit(
     file: Path,
     *,
-    icc: Path | None = None,
-    out: Path | None = None,
+    icc: Output | None = None,
+    out: Output | None = None,
     white: float | None = None,
     report: Report = None,
     json: Json = False,
@@ -62,7 +72,7 @@ def enhance(
     display: Path,
     low: float,
     high: float,
-    out: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    out: Annotated[str, WRITTEN, Parameter(allow_leading_hyphen=True)],
     method: str = "local",
     contours: float = 0.0,
     correct: str | None = None,

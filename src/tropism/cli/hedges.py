@@ -9,7 +9,16 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from cyclopts import App, Parameter
 
-from tropism.cli.conventions import Json, Report, Seed, print_facts, print_json, print_table, say
+from tropism.cli.conventions import (
+    Json,
+    Output,
+    Report,
+    Seed,
+    print_facts,
+    print_json,
+    print_table,
+    say,
+)
 from tropism.core.errors import InputError
 
 app = App(name="hedges", help="Find uncertainty in text.")
@@ -167,7 +176,7 @@ def train(
     corpora: Corpora,
     /,
     *,
-    out: Annotated[Path, Parameter(help="Write the model to this .npz file.")],
+    out: Annotated[Output, Parameter(help="Write the model to this .npz file.")],
     parser: Parser = None,
     seed: Seed = 0,
     json: Json = False,

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter, validators
 
-from tropism.cli.conventions import Json, Seed, print_facts, print_json, print_table, say
+from tropism.cli.conventions import Json, Output, Seed, print_facts, print_json, print_table, say
 from tropism.core.errors import InputError
 
 app = App(name="index", help="Suggest subject headings for documents.")
@@ -17,7 +17,7 @@ def train(
     /,
     *,
     vocab: Path,
-    out: Path,
+    out: Output,
     method: Literal["rerank", "usi"] = "rerank",
     language: str = "en",
     seed: Seed = 0,

@@ -8,6 +8,7 @@ from cyclopts import App, Parameter
 from tropism.cli.conventions import (
     Jobs,
     Json,
+    Output,
     Report,
     Scheduler,
     Seed,
@@ -99,7 +100,7 @@ def impact(
 
 @app.command
 def check(
-    file: Path, /, *, out: Path | None = None, report: Report = None, json: Json = False
+    file: Path, /, *, out: Output | None = None, report: Report = None, json: Json = False
 ) -> int:
     """Find the absent members that block a mission, and warn of overloaded subsystems.
 

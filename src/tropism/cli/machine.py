@@ -8,6 +8,7 @@ from cyclopts import App, Parameter, validators
 
 from tropism.cli.conventions import (
     Json,
+    Output,
     Report,
     Seconds,
     Seed,
@@ -42,7 +43,7 @@ def check(
     events: str | None = None,
     max_states: Count = None,
     seconds: Seconds | None = None,
-    traces: Path | None = None,
+    traces: Output | None = None,
     report: Report = None,
     json: Json = False,
 ) -> int:

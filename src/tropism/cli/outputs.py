@@ -1,37 +1,49 @@
-"""The check of every command's `--out` and `--report`, made before its work begins."""
+"""The check of a command's outputs, made before its work begins."""
 
+import inspect
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
+from tropism.cli.conventions import WRITTEN
 from tropism.core.errors import InputError
+from tropism.core.inputs import OverwriteError, same_file
 
-OUTPUTS = ("out", "report", "icc")
 PAGES = (".html", ".htm")
 
 
-def check_outputs(arguments: Mapping[str, Any]) -> None:
-    """A slip of the shell must not overwrite an input, and a wrong folder must not waste a run."""
-    named = [
-        (name, Path(each))
-        for name, value in arguments.items()
-        for each in (value if isinstance(value, list | tuple) else [value])
-        if isinstance(each, str | Path)
-    ]
-    for name, path in named:
-        if name not in OUTPUTS:
-            continue
+def output_parameters(command: Callable[..., Any]) -> list[str]:
+    """Return the names of the parameters whose type marks them as `WRITTEN`."""
+    parameters = inspect.signature(command).parameters.values()
+    return [each.name for each in parameters if _is_written(each.annotation)]
+
+
+def _is_written(hint: Any) -> bool:
+    return hint is WRITTEN or any(map(_is_written, get_args(hint)))
+
+
+def checked_outputs(command: Callable[..., Any], arguments: Mapping[str, Any]) -> list[Path]:
+    """Return the files and folders that a command will write.
+
+    A slip of the shell must not overwrite an input, and a wrong folder must not waste a run. Files
+    that an input names are found only when it is read, and `core.inputs` protects those.
+    """
+    written = output_parameters(command)
+    named = [(name, path) for name, value in arguments.items() for path in _paths(value)]
+    outputs = [(name, path) for name, path in named if name in written]
+    for name, path in outputs:
         if not os.path.isdir(path.parent):
             raise InputError(f"{path}: cannot be written; expected a file in an existing folder")
         if name == "report" and os.path.exists(path) and path.suffix.lower() not in PAGES:
             raise InputError(f"{path}: exists, and is not an HTML file; name the report otherwise")
         for other, given in named:
-            if other != name and _same(path, given, writes=other in OUTPUTS):
-                raise InputError(f"{path}: is given twice; write --{name} to a file of its own")
+            is_file = other in written or os.path.isfile(given)
+            if other != name and is_file and same_file(path, given):
+                raise OverwriteError(f"{path}: is given twice; write the output to another file")
+    return [path for _, path in outputs]
 
 
-def _same(output: Path, other: Path, writes: bool) -> bool:
-    if os.path.isfile(output) and os.path.isfile(other):
-        return output.samefile(other)
-    return writes and os.path.abspath(output) == os.path.abspath(other)
+def _paths(value: Any) -> Iterable[Path]:
+    values = value if isinstance(value, list | tuple) else [value]
+    return [Path(each) for each in values if isinstance(each, str | Path)]

@@ -6,6 +6,7 @@ from tropism.cli.app import INTERRUPTED
 from tropism.cli.conventions import (
     Jobs,
     Json,
+    Output,
     Report,
     Seconds,
     Seed,
@@ -28,8 +29,8 @@ def pack(
     seconds: Seconds = 10,
     seed: Seed = 0,
     jobs: Jobs = 1,
-    out: Path | None = None,
-    cutting_list: Path | None = None,
+    out: Output | None = None,
+    cutting_list: Output | None = None,
     report: Report = None,
     json: Json = False,
 ) -> int:

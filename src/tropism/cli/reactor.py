@@ -9,6 +9,7 @@ from tropism.cli.app import INTERRUPTED
 from tropism.cli.conventions import (
     Json,
     Out,
+    Output,
     Report,
     Seconds,
     Seed,
@@ -49,7 +50,7 @@ def simulate(
 @app.command
 def design(
     *scenarios: Path,
-    out: Annotated[Path, Parameter(help="Write the controller to this file.")],
+    out: Annotated[Output, Parameter(help="Write the controller to this file.")],
     seconds: Seconds = 30,
     seed: Seed = 0,
     json: Json = False,

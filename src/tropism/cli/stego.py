@@ -10,6 +10,7 @@ from tropism.cli.app import INTERRUPTED
 from tropism.cli.conventions import (
     Jobs,
     Json,
+    Output,
     Report,
     Scheduler,
     Seed,
@@ -29,7 +30,7 @@ app = App(name="stego", help="Detect payloads hidden in colour photos.")
 @app.command
 def features(
     *images: str,
-    out: Path,
+    out: Output,
     kind: str = "all",
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -62,7 +63,7 @@ def features(
 @app.command
 def train(
     *covers: str,
-    out: Path,
+    out: Output,
     method: str = "s-uniward",
     payload: float = 0.2,
     crop: int | None = None,

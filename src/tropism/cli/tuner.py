@@ -13,6 +13,7 @@ from cyclopts import Parameter, validators
 from tropism.cli.conventions import (
     Json,
     Out,
+    Output,
     Scheduler,
     Seed,
     print_facts,
@@ -57,7 +58,7 @@ def _number(name: str, text: str) -> float:
 
 def init(
     kind: Literal["command", "redis", "postgresql", "http", "python", "clients"] = "command",
-    file: Path | None = None,
+    file: Output | None = None,
     /,
     *,
     out: Out = None,
@@ -256,7 +257,7 @@ def import_(file: File, table: Path, /, *, json: Json = False) -> None:
 
 
 def export(
-    file: File, table: Path | None = None, /, *, out: Out = None, json: Json = False
+    file: File, table: Output | None = None, /, *, out: Out = None, json: Json = False
 ) -> None:
     """Write the measurements as CSV or a workbook; without a file, print them."""
     from tropism.core.tables import table_text, write_table

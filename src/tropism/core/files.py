@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from tropism.core.errors import InputError, UnavailableError, needs_extra
+from tropism.core.inputs import declare_input, declare_write
 
 PathLike = str | os.PathLike[str]
 
@@ -35,6 +36,7 @@ def suffix(path: PathLike) -> str:
 @contextmanager
 def reading(path: PathLike) -> Iterator[IO[bytes]]:
     """Open a file as a stream of bytes, unpacking `.gz`; its failures become our errors."""
+    declare_input(path)
     opener = gzip.open if os.fspath(path).lower().endswith(".gz") else open
     try:
         with opener(path, "rb") as stream:
@@ -123,6 +125,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         raise InputError(f"{path}: is not a regular file, so it cannot be replaced")
+    declare_write(path)
     scratch = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
     try:
         scratch.touch(mode=target.stat().st_mode if target.exists() else 0o666)

@@ -1,5 +1,6 @@
 """The tuner file: a tuner and its system, in TOML."""
 
+import os
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from tropism.core.documents import Document, fault, read_document
 from tropism.core.errors import InputError
 from tropism.core.expressions import parse
 from tropism.core.files import PathLike
+from tropism.core.inputs import declare_input
 from tropism.tuning.controls import Controls
 from tropism.tuning.documents import GoalDocument, Keyword, KnobDocument, MetricEntry
 from tropism.tuning.goal import Aim, Goal
@@ -68,6 +70,8 @@ class TunerFile(Document):
         file = read_document(path, cls)
         file._path = Path(path)
         file._check()
+        for named in file.named_files():
+            declare_input(named)
         return file
 
     @contextmanager
@@ -101,6 +105,16 @@ class TunerFile(Document):
             raise fault(
                 self._path, ["settle"], f"leaves no time to measure; every is {self.every:g}"
             )
+
+    def named_files(self) -> list[Path]:
+        """Return the files that this one names: its store, its journal and its programs."""
+        words = [self.simulator or "", *(self.system.program_words() if self.system else [])]
+        paths = [self.folder / part for word in words for part in (word, word.rpartition(":")[0])]
+        named = [self.journal_path, *filter(os.path.isfile, paths)]
+        store = self.store_address()
+        if "://" not in store:
+            named += [Path(store + ending) for ending in ("", "-wal", "-shm")]
+        return named
 
     @property
     def space(self) -> Space:

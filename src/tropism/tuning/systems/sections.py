@@ -41,6 +41,12 @@ class _Section(Document):
         words = getattr(self, "observe", None)
         return Command("observe", words, folder, self.timeout) if isinstance(words, list) else None
 
+    def program_words(self) -> list[str]:
+        """Return the words of the section's commands, any of which may name a file."""
+        values = [getattr(self, key, None) for key in ("observe", "apply", "read")]
+        words = [word for value in values if isinstance(value, list) for word in value]
+        return [*words, getattr(self, "adapter", "")]
+
     @property
     def allowed(self) -> frozenset[str]:
         return frozenset(name.lower() for name in self.allow)
