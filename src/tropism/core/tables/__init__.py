@@ -1,7 +1,22 @@
 """Tables as people save them: CSV in any dialect, and workbooks."""
 
-from tropism.core.tables.reader import read_table
+from tropism.core.tables.clock import AmbiguousClockError, Clock, read_clock
+from tropism.core.tables.reader import EmptyTableError, read_table
 from tropism.core.tables.table import Table, column_key
+from tropism.core.tables.units import SECONDS_IN, split_unit, time_unit
 from tropism.core.tables.writer import table_text, write_table
 
-__all__ = ["Table", "column_key", "read_table", "table_text", "write_table"]
+__all__ = [
+    "SECONDS_IN",
+    "AmbiguousClockError",
+    "Clock",
+    "EmptyTableError",
+    "Table",
+    "column_key",
+    "read_clock",
+    "read_table",
+    "split_unit",
+    "table_text",
+    "time_unit",
+    "write_table",
+]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 import warnings
 from collections.abc import Collection, Sequence
@@ -12,7 +13,9 @@ import polars as pl
 
 from tropism.core.errors import InputError, InputWarning, unknown
 from tropism.core.files import PathLike, open_archive, read_bytes, read_text, suffix
+from tropism.core.tables import margins
 from tropism.core.tables.table import Table, column_key
+from tropism.core.tables.units import split_unit
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MAX_COLUMNS = 50_000
@@ -22,11 +25,37 @@ HEAD_ROWS = 40
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
+class EmptyTableError(InputError):
+    """A file or sheet holds no cell at all."""
+
+
 def read_table(path: PathLike, expect: Collection[str] = (), sheet: str | None = None) -> Table:
     """Read a CSV file (perhaps gzipped) or a workbook, past any title and empty rows.
 
-    `expect` names columns that the header may have. They tell it from a title, and its sheet
-    from others; none of them is required.
+    A row of units beneath the header goes to `Table.units`. Comment lines among rows of figures,
+    remarks in a column without a name, and a last row of totals are left out, and that is said.
+
+    Parameters
+    ----------
+    path
+        The file.
+    expect
+        Columns that the header may have. They tell it from a title, and its sheet from others;
+        none of them is required.
+    sheet
+        The sheet of a workbook; by default, the one that looks most like the table.
+
+    Returns
+    -------
+    Table
+        The cells as text. It may have no rows.
+
+    Raises
+    ------
+    EmptyTableError
+        If there is not even a header.
+    InputError
+        If the file is no table, or a row has more cells than the header.
     """
     keys = {column_key(name) for name in expect}
     if suffix(path) in WORKBOOKS:
@@ -36,26 +65,57 @@ def read_table(path: PathLike, expect: Collection[str] = (), sheet: str | None =
     grid = grid.select(pl.all().fill_null("").str.strip_chars()).with_row_index("row", offset=1)
     grid = grid.filter(pl.any_horizontal(pl.exclude("row") != ""))
     if grid.is_empty():
-        raise InputError(f"{path}: is empty; expected a header and rows")
+        raise EmptyTableError(f"{path}: is empty; expected a header and rows")
     rows, grid = grid["row"].cast(pl.Int64).to_numpy(), grid.drop("row")
     at = _header_index(grid.head(HEAD_ROWS).rows(), keys)
     header, grid, rows = grid.row(at), grid[at + 1 :], rows[at + 1 :]
     if len(grid) > 1 and _is_total(grid.row(-1)):
         warnings.warn(f"{path}, row {rows[-1]}: left out as a total", InputWarning, stacklevel=2)
         grid, rows = grid[:-1], rows[:-1]
-    last = max(index for index, name in enumerate(header) if name)
+    if (comments := margins.comment_lines(grid)).any():
+        _say(path, rows[comments.arg_true()[0]], f"left out {comments.sum()} comment line(s)")
+        grid, rows = grid.filter(~comments), rows[~comments.to_numpy()]
+    if units := margins.row_of_units(grid):
+        _say(path, rows[0], f"read as units: {', '.join(filter(None, units))}")
+        grid, rows = grid[1:], rows[1:]
     columns: dict[str, pl.Series] = {}
-    for index, (name, cells) in enumerate(zip(header, grid, strict=True)):
+    stated: dict[str, str] = {}
+    for index, cells in enumerate(_under_header(path, header, grid, rows, separator)):
+        name = header[index]
         while name in columns:
             name += "_"  # the same `column_key`, so asking for either by name is refused
         if name or (cells != "").any():
-            if index > last:
-                raise InputError(
-                    f"{path}, row {rows[(cells != '').arg_true()[0]]}: has more cells than the "
-                    "header; name every column, and quote cells that hold the separator"
-                )
             columns[name or f"column {index + 1}"] = cells
-    return Table(str(path), pl.DataFrame(columns), rows, separator)
+            if units and units[index]:
+                stated[name or f"column {index + 1}"] = units[index]
+    return Table(str(path), pl.DataFrame(columns), rows, separator, stated)
+
+
+def _say(path: PathLike, row: int, what: str) -> None:
+    logging.getLogger("tropism").info("%s, row %d: %s", path, row, what)
+
+
+def _under_header(
+    path: PathLike, header: Sequence[str], body: pl.DataFrame, rows: Any, separator: str
+) -> list[pl.Series]:
+    """The columns up to the header's last name. Cells beyond it must be remarks."""
+    width = 1 + max(index for index, name in enumerate(header) if name)
+    columns = body.get_columns()[:width]
+    beyond = [cells for cells in body.get_columns()[width:] if (cells != "").any()]
+    if not beyond:
+        return columns
+    first = rows[min((cells != "").arg_true()[0] for cells in beyond)]
+    if width > 1 and margins.continue_remarks(header[width - 1], columns[-2], beyond):
+        parts = pl.all().replace("", None)
+        joined = pl.concat_str(parts, separator=f"{separator} ", ignore_nulls=True)
+        return [*columns[:-1], pl.DataFrame([columns[-1], *beyond]).select(joined).to_series()]
+    if margins.are_remarks(columns[-1], beyond):
+        _say(path, first, "left out the remarks beyond the last named column")
+        return columns
+    raise InputError(
+        f"{path}, row {first}: has more cells than the header; "
+        "name every column, and quote cells that hold the separator"
+    )
 
 
 def _split(path: PathLike) -> tuple[pl.DataFrame, str]:
@@ -77,13 +137,17 @@ def _split(path: PathLike) -> tuple[pl.DataFrame, str]:
             return _grid(path, list(_closed(path, text, records))), separator
         width = max(map(len, islice(records, HEAD_ROWS)), default=0) + 1
         _check_width(path, width)
-        return pl.read_csv(
+        grid = pl.read_csv(
             (separator * (width - 1) + "\n" + text).encode(),
             has_header=False,
             separator=separator,
             infer_schema=False,
             truncate_ragged_lines=True,
-        )[1:], separator
+        )[1:]
+        if grid[:, -1].is_not_null().any():  # some later row is wider, and may have been cut
+            records = csv.reader(io.StringIO(text), delimiter=separator)
+            grid = _grid(path, list(records))
+        return grid, separator
     except (csv.Error, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path}: is not a table: {str(error).splitlines()[0]}") from error
 
@@ -145,7 +209,7 @@ def _as_text(cell: object) -> str:
 
 
 def _named(row: Sequence[str], keys: set[str]) -> int:
-    return len(keys & {column_key(cell) for cell in row})
+    return len(keys & {column_key(name) for cell in row for name in (cell, split_unit(cell)[0])})
 
 
 def _header_index(head: Sequence[Sequence[str]], keys: set[str]) -> int:

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property
@@ -13,8 +13,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tropism.core.errors import InputError, unknown
+from tropism.core.tables.clock import DAY, SERIAL_DAYS, are_spreadsheet_dates
+from tropism.core.tables.units import split_unit
 
-_MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a")
+MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a")
 # 1,234 can be read either way; these cannot.
 _SURE_COMMA = (
     r"^[-+−]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|\d{1,3}([. ]\d{3})+,\d+)([eE][-+]?\d+)?$"
@@ -37,13 +39,15 @@ def column_key(name: str) -> str:
 class Table:
     """Trimmed text `cells` (empty is `""`), and for each row its number in the file.
 
-    Columns are found by `column_key`. Every error names file, row and column.
+    Columns are found by `column_key`. Every error names file, row and column. `units` holds the
+    cells of a row of units, by column.
     """
 
     source: str
     cells: pl.DataFrame
     rows: NDArray[np.int64]
     separator: str = ","
+    units: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return self.cells.height
@@ -64,6 +68,21 @@ class Table:
             if found:
                 return found[0]
         return None
+
+    def find_quantity(self, name: str) -> str | None:
+        """As `find`, but failing that past a unit: `flow` finds `Flow (l/min)`."""
+        if found := self.find(name):
+            return found
+        key = column_key(name)
+        alike = [each for each in self.names if column_key(split_unit(each.lstrip("# "))[0]) == key]
+        if len(alike) > 1:
+            raise InputError(f'{self.source}: "{name}" could be "{alike[0]}" or "{alike[1]}"')
+        return alike[0] if alike else None
+
+    def unit(self, name: str) -> str:
+        """A column's unit, from the row of units or from its name; empty if none is stated."""
+        found = self.column(name).name
+        return self.units.get(found) or split_unit(found)[1]
 
     def column(self, name: str) -> pl.Series:
         """A column's cells; an unknown name is an error that lists the columns."""
@@ -98,10 +117,15 @@ class Table:
         return [None if cell is None else Decimal(cell) for cell in self._numerals(name, missing)]
 
     def seconds(self, name: str) -> NDArray[np.float64]:
-        """A column of numbers as they are, or of dates as seconds since 1970 (UTC if no zone)."""
+        """A column of moments as seconds since 1970, in UTC if they name no zone.
+
+        Numbers stay as they are, unless they are a spreadsheet's dates. For the time that passes
+        between the rows of a log, see `read_clock`.
+        """
         cells = self.column(name)
         if not cells.str.contains(r"\d[-/:]\d|\d\.\d+\.\d{4}\b|\pL{3}").any():
-            return self.numbers(name)
+            numbers = self.numbers(name)
+            return (numbers - SERIAL_DAYS[0]) * DAY if are_spreadsheet_dates(numbers) else numbers
         from dateutil import parser
 
         first = cells.str.extract_groups(
@@ -152,7 +176,7 @@ class Table:
                 return cells
         cells = cells.str.normalize("NFKC").str.replace_all("−", "-", literal=True)
         cells = self._with_points(name, cells)
-        absent = cells.str.to_lowercase().is_in(_MISSING)
+        absent = cells.str.to_lowercase().is_in(MISSING)
         good = cells.cast(pl.Float64, strict=False).is_finite().fill_null(False)
         bad = ~(good | absent) if missing else ~good
         if bad.any():
