@@ -23,29 +23,44 @@ def belief(problem, actions, name):
     return support if support > max((a.distracts.get(name, 0) for a in actions), default=0) else 0
 
 
-def outcomes(problem):
-    """Share of all worth, feasibility and cost, for every plan with every set of criteria."""
-    names = problem.capacity.names
+def expected_scores(problem, actions):
+    scores = []
+    for name, score in zip(problem.capacity.names, problem.profile, strict=True):
+        harm = max((a.distracts.get(name, 0) for a in actions), default=0)
+        sure = belief(problem, actions, name)
+        scores.append(score + sure * (1 - score) if sure else score * (1 - harm))
+    return np.array(scores)
+
+
+def outcomes(problem, objective):
+    """Share of all worth, feasibility, loss and cost, for every plan with every set of criteria."""
+    capacity, names = problem.capacity, problem.capacity.names
     masks = np.arange(1, 1 << len(names))
-    worths = np.array([worth(problem.capacity, problem.profile, mask) for mask in masks])
+    worths = np.array([worth(capacity, problem.profile, mask) for mask in masks])
     inside = (masks[:, None] >> np.arange(len(names)) & 1).astype(bool)
     shares = worths / worths[-1] if worths[-1] > 1e-12 else 0 * worths
-    found = []
+    found, before, importances = [], capacity.choquet(problem.profile), capacity.shapley
     for size in range(len(problem.actions) + 1):
         for chosen in combinations(problem.actions, size):
             actions = [problem.actions[name] for name in chosen]
-            cost = round(sum(a.cost for a in actions), 9)
+            cost, loss = round(sum(a.cost for a in actions), 9), 0
             clash = any(len(set(group) & set(chosen)) > 1 for group in problem.exclusive)
-            if not clash and (problem.budget is None or cost <= problem.budget):
-                beliefs = [belief(problem, actions, name) for name in names]
-                found.append([shares, np.where(inside, beliefs, 1).min(1), 0 * shares + cost])
+            if clash or (problem.budget is not None and cost > problem.budget):
+                continue
+            if objective == "net":
+                after = expected_scores(problem, actions)
+                if capacity.choquet(after) < before - 1e-9:
+                    continue
+                loss = importances @ (problem.profile - after).clip(0) / max(1 - before, 1e-12)
+            beliefs = np.where(inside, [belief(problem, actions, name) for name in names], 1)
+            found.append(np.broadcast_arrays(shares, beliefs.min(1), loss, cost))
     return np.hstack(found)
 
 
-def best(problem):
+def best(problem, objective):
     """The best value and its least cost."""
-    shares, feasibilities, costs = outcomes(problem)
-    values = np.minimum(shares, feasibilities)
+    shares, feasibilities, losses, costs = outcomes(problem, objective)
+    values = np.minimum(shares, feasibilities) - losses
     return values.max(), costs[values >= values.max() - 1e-9].min()
 
 

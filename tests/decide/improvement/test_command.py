@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -26,7 +27,7 @@ def improve(cli, text, *options):
     ],
 )
 def test_the_production_line(cli, ending, actions, value, cost, harmed):
-    found = improve(cli, LINE.replace("budget: 7", ending)).json
+    found = improve(cli, LINE.replace("budget: 7", ending), "--objective", "paper").json
     assert found["criteria"] == (["delay", "safety"] if actions else [])
     assert (found["actions"], found["cost"], found["harmed"]) == (actions, cost, harmed)
     assert found["value"] == pytest.approx(value)
@@ -37,7 +38,7 @@ def test_the_production_line(cli, ending, actions, value, cost, harmed):
     [("stalemate", 2 / 3, 1), ("large-pessimistic", 0.65607753, 42), ("large-optimistic", 0.7, 24)],
 )
 def test_known_optima(cli, name, value, cost):
-    found = cli("improve", CASES / f"{name}.yaml", "--json").json
+    found = cli("improve", CASES / f"{name}.yaml", "--json", "--objective", "paper").json
     assert (found["value"], found["cost"], found["optimal"]) == (pytest.approx(value), cost, True)
 
 
@@ -46,6 +47,34 @@ def test_a_capacity_fitted_to_ratings_gives_the_plan_of_the_one_behind_them(cli)
     given, fitted = (cli("improve", f"bakery{end}.yaml", "--json").json for end in ("", "-rated"))
     assert fitted["actions"] == given["actions"]
     assert fitted["worth"] == pytest.approx(given["worth"], abs=0.005)
+    assert fitted["fit"]["rmse"] < fitted["fit"]["constant_rmse"] / 4
+    assert (given["fit"], fitted["warnings"]) == (None, [])
+
+
+def test_harm_counts_by_default_and_the_score_is_shown_before_and_after(cli):
+    found = improve(cli, LINE).json
+    assert found["value"] == pytest.approx(29 / 34 - 0.2 * 0.5 * 0.6 / 0.68)
+    assert (found["score_before"], found["score_after"]) == pytest.approx((0.32, 0.782))
+    assert "0.32 now, 0.782 expected" in cli("improve", "problem.yaml").out
+
+
+@pytest.mark.parametrize(
+    ("rating", "causes"),
+    [
+        (lambda price, taste, _: 0.7 * (1 - price) + 0.3 * taste, ['"price"', "worse than a"]),
+        (lambda price, taste, _: 0.1 * (1 - price) + 0.9 * taste, ['"price"']),
+        (lambda price, taste, noise: noise, ["a constant"]),
+        (lambda price, taste, noise: 0.9 * np.minimum(price, taste) + 0.1 * noise, []),
+    ],
+)
+def test_a_capacity_that_does_not_fit_its_ratings_is_called_bad(cli, rating, causes):
+    scores = np.random.default_rng(0).random((3, 40))
+    table = np.column_stack([*scores[:2], rating(*scores)])
+    np.savetxt("r.csv", table, "%.2f", ",", header="price,taste,overall", comments="")
+    text = "criteria: {price: 0.8, taste: 0.5}\ncapacity: {examples: r.csv}\nactions: {}"
+    outcome = improve(cli, text)
+    assert len(outcome.json["warnings"]) == outcome.err.count("warning:") == len(causes)
+    assert all(cause in outcome.err for cause in causes)
 
 
 @pytest.mark.parametrize(

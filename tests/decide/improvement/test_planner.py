@@ -32,24 +32,62 @@ def test_worth_equals_its_integral(problem):
     np.testing.assert_allclose(found, expected, 0, 1e-12)
 
 
-@settings(max_examples=200)
+@pytest.mark.parametrize("objective", ["net", "paper"])
+@settings(max_examples=150)
 @given(problems)
-def test_value_and_cost_equal_brute_force(problem):
-    found = plan(problem)
-    assert (found.value, found.cost) == pytest.approx(naive.best(problem), abs=1e-9)
+def test_value_and_cost_equal_brute_force(objective, problem):
+    found = plan(problem, objective=objective)
+    assert (found.value, found.cost) == pytest.approx(naive.best(problem, objective), abs=1e-9)
     assert found.optimal
     actions = [problem.actions[name] for name in found.actions]
     beliefs = [naive.belief(problem, actions, name) for name in found.criteria]
     assert found.feasibility == min(beliefs, default=0)
+    after = problem.capacity.choquet(naive.expected_scores(problem, actions))
+    assert found.score_after == pytest.approx(after)
+    assert objective == "paper" or after >= found.score_before - 1e-9
 
 
-@given(problems)
-def test_the_curve_holds_the_most_worth_at_every_feasibility(problem):
-    shares, feasibilities, _ = naive.outcomes(problem)
-    whole, curve = worth(problem.capacity, problem.profile)[-1], trade_off(problem)
+@given(problems, st.sampled_from(["net", "paper"]))
+def test_the_curve_holds_the_most_worth_at_every_feasibility(problem, objective):
+    shares, feasibilities, losses, _ = naive.outcomes(problem, objective)
+    whole, net = worth(problem.capacity, problem.profile)[-1], objective == "net"
+    curve = trade_off(problem, objective=objective)
     for level in set(feasibilities) - {0}:
-        most = max((each.worth for each in curve if each.feasibility >= level), default=0)
-        assert most == pytest.approx(shares[feasibilities >= level].max() * whole, abs=1e-9)
+        ours = [p.worth / whole - p.loss * net for p in curve if p.feasibility >= level]
+        most = (shares - losses)[feasibilities >= level].max(initial=0)
+        assert max(ours, default=0) == pytest.approx(most, abs=1e-8)
+
+
+def two_ways_to_speed(capacity, speed, support, harm):
+    actions = {
+        "remove_guards": Action(1, {"speed": support}, {"safety": harm}),
+        "new_motor": Action(2, {"speed": support}),
+    }
+    return Problem({"safety": 0.9, "speed": speed}, Capacity.from_masses(capacity), actions)
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        two_ways_to_speed({"safety": 0.9, "speed": 0.1}, 0.8, 0.9, 1.0),
+        two_ways_to_speed({"safety": 0.3, "speed": 0.7}, 0.2, 0.5, 0.9),  # feasibility binds
+        two_ways_to_speed({"safety,speed": 1}, 0.3, 0.9, 0.5),  # the harm shows only after the gain
+    ],
+)
+def test_harm_is_not_taken_to_save_a_little_cost(problem):
+    assert plan(problem).actions == ["new_motor"]
+    assert plan(problem, objective="paper").actions == ["remove_guards"]
+
+
+def test_a_weak_action_is_added_when_it_keeps_the_score_from_falling():
+    capacity = Capacity.from_masses({"a": 0.5, "b": 0.3, "c": 0.2})
+    actions = {"bold": Action(1, {"a": 0.5}, {"b": 0.9}), "weak": Action(1, {"c": 0.2})}
+    problem = Problem({"a": 0, "b": 1, "c": 0}, capacity, actions)
+    assert plan(problem).actions == ["weak"]  # alone, "bold" gains 0.25 and loses 0.27
+    actions["weak"] = Action(1, {"c": 0.11})
+    found = plan(problem)
+    assert found.actions == ["bold", "weak"]
+    assert found.score_after == pytest.approx(0.302)
 
 
 @given(problems, st.sampled_from([58, 63, 125]))

@@ -1,3 +1,5 @@
+from .fitting import CapacityFit as CapacityFit
+from .fitting import fit_capacity as fit_capacity
 from .planner import Plan as Plan
 from .planner import plan as plan
 from .planner import trade_off as trade_off

@@ -5,15 +5,18 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from itertools import accumulate
+from typing import Literal, get_args
 
 import numpy as np
 
 from tropism.core.choquet import members
-from tropism.core.errors import InputError, Interrupted
+from tropism.core.errors import InputError, Interrupted, unknown
+from tropism.decide.improvement.model import TIE, build_model, root
 from tropism.decide.improvement.problem import Problem
-from tropism.decide.improvement.search import TIE, Ints, Model, explore, root
+from tropism.decide.improvement.search import explore
 from tropism.decide.improvement.worths import worth_terms
+
+Objective = Literal["net", "paper"]
 
 FIRST_EFFORT = 2_000
 """Nodes for each level in the first round; later rounds get `EFFORT_GROWTH` times more each."""
@@ -29,9 +32,28 @@ VALUE_SHARE = 0.8
 class Plan:
     """Criteria to improve, and the actions that get there.
 
-    `value` is the lesser of `feasibility` and `worth` as a share of the worth of all criteria.
-    `harmed` gives the degree of harm to other criteria, where the plan's support does not outweigh
-    it. `optimal` is false if the search was cut short.
+    Attributes
+    ----------
+    criteria, actions
+        Their names. Both are empty if no plan is better than doing nothing.
+    worth
+        The mean gain in overall score as the criteria rise together to 1.
+    feasibility
+        The least belief that the actions give to any of the criteria.
+    value
+        The lesser of `feasibility` and `worth` as a share of the worth of all criteria, less
+        `loss` under the net objective.
+    cost
+        The sum of the actions' costs.
+    harmed
+        The degree of harm to each criterion where the plan's support does not outweigh it.
+    optimal
+        False if the search was cut short.
+    loss
+        The expected fall of the harmed scores, weighed by their importances, as a share of what
+        the overall score lacks of 1.
+    score_before, score_after
+        The overall score now, and as expected after the plan; see `Problem.expected_score`.
     """
 
     criteria: list[str] = field(default_factory=list)
@@ -42,33 +64,71 @@ class Plan:
     cost: float = 0
     harmed: dict[str, float] = field(default_factory=dict)
     optimal: bool = True
+    loss: float = 0.0
+    score_before: float = 0.0
+    score_after: float = 0.0
 
 
-def plan(problem: Problem, seconds: float | None = None) -> Plan:
-    """The cheapest plan of the best value; after `seconds`, the best so far."""
-    planner = _Planner(problem, seconds)
+def plan(problem: Problem, seconds: float | None = None, objective: Objective = "net") -> Plan:
+    """Choose the criteria to improve and the actions to take.
+
+    Parameters
+    ----------
+    problem
+        The criteria, their capacity and the actions on offer.
+    seconds
+        A time limit, after which the best plan so far is returned.
+    objective
+        "net" takes a plan's `loss` from its value, and allows no plan that is expected to lower
+        the overall score. "paper" treats harm outside the chosen criteria as free.
+
+    Returns
+    -------
+    The cheapest plan of the best value.
+
+    Raises
+    ------
+    InputError
+        If the time limit or the objective is not valid.
+    Interrupted
+        On Ctrl-C, with the best plan so far as `best`.
+    """
+    planner = _Planner(problem, seconds, objective)
     try:
         proven = planner.raise_value() & planner.lower_cost()
     except KeyboardInterrupt:
-        raise Interrupted(replace(planner.trimmed(planner.best), optimal=False)) from None
-    return replace(planner.trimmed(planner.best), optimal=proven)
+        raise Interrupted(replace(planner.answer(), optimal=False)) from None
+    return replace(planner.answer(), optimal=proven)
 
 
-def trade_off(problem: Problem, seconds: float | None = None) -> list[Plan]:
-    """Plans from safe to bold: each is worth more than any plan that is more feasible."""
-    planner = _Planner(problem, seconds)
+def trade_off(
+    problem: Problem, seconds: float | None = None, objective: Objective = "net"
+) -> list[Plan]:
+    """Show what a safer or a bolder choice would bring.
+
+    Parameters
+    ----------
+    problem, seconds, objective
+        As for `plan`.
+
+    Returns
+    -------
+    Plans from safe to bold. Each has a greater share of all worth, less its loss under the net
+    objective, than any plan that is more feasible.
+    """
+    planner = _Planner(problem, seconds, objective)
     curve, share, proven = [], 0.0, True
     for index, level in enumerate(planner.levels):
         if share >= 1 - TIE:
             break
         now = time.perf_counter()
         until = now + (planner.deadline - now) / (len(planner.levels) - index)
-        actions, finished = planner.search(level, [share + TIE, planner.budget, 1 - TIE, 0], until)
+        actions, finished = planner.search(level, [share + TIE, planner.budget, 1, 0], until)
         proven &= finished
         if actions:
             found = planner.trimmed(planner.assess(actions, level))
             curve.append(replace(found, optimal=proven))
-            share = found.worth / planner.whole
+            share = found.worth / planner.whole - planner.charge(found)
     return [
         found
         for index, found in enumerate(curve)
@@ -77,10 +137,13 @@ def trade_off(problem: Problem, seconds: float | None = None) -> list[Plan]:
 
 
 class _Planner:
-    def __init__(self, problem: Problem, seconds: float | None) -> None:
+    def __init__(self, problem: Problem, seconds: float | None, objective: Objective) -> None:
         if seconds is not None and not seconds > 0:
             raise InputError(f"seconds is {seconds}; expected a time above 0")
-        self.problem, self.best = problem, Plan()
+        if objective not in get_args(Objective):
+            raise InputError(unknown("objective", objective, get_args(Objective)))
+        self.problem, self.before = problem, problem.expected_score([])
+        self.best = self.nothing = Plan(score_before=self.before, score_after=self.before)
         self.terms = worth_terms(problem.capacity, problem.profile)
         self.whole = sum(self.terms.values())
         if self.whole < NO_WORTH:
@@ -88,7 +151,12 @@ class _Planner:
         self.bits = {name: 1 << i for i, name in enumerate(problem.capacity.names)}
         self.costs = {name: Fraction(str(each.cost)) for name, each in problem.actions.items()}
         self.budget = math.inf if problem.budget is None else problem.budget * (1 + 1e-13)
-        self.model = _model(problem, {mask: t / self.whole for mask, t in self.terms.items()})
+        headroom = max(1 - self.before, NO_WORTH)
+        stakes = problem.capacity.shapley.clip(0) * problem.profile / headroom
+        self.stakes = dict(zip(self.bits, stakes.tolist(), strict=True))
+        self.counts_harm = objective == "net" and any(a.distracts for a in problem.actions.values())
+        shares = {mask: term / self.whole for mask, term in self.terms.items()}
+        self.model = build_model(problem, shares, stakes if self.counts_harm else None)
         degrees = set(self.model.lever_degree.tolist()) if self.terms else set()
         self.levels: list[float] = sorted(degrees, reverse=True)
         self.search(1.0, [math.inf, -1, 0, 0], math.inf)  # loads the kernel off the clock
@@ -96,30 +164,38 @@ class _Planner:
         self.deadline = self.start + (seconds or math.inf)
 
     def raise_value(self) -> bool:
-        """Bisect the levels for the one where worth meets feasibility; true once proven.
+        """Search the levels that are above the best value so far; true once all are settled.
 
-        Worth never grows with the level, so a level that fails rules out all those above it.
-        Rounds of growing effort keep one hard level from starving the others.
+        Bisection finds the level where worth meets feasibility. If harm is free, a level that
+        fails rules out all those above it. Rounds of growing effort keep one hard level from
+        starving the others.
         """
         until = self.start + (self.deadline - self.start) * VALUE_SHARE
-        failed, effort = math.inf, FIRST_EFFORT
-        while self._between(failed):
-            ceiling = failed
-            while levels := self._between(ceiling):
-                level = levels[len(levels) // 2]
+        unsettled, effort = set(self.levels), FIRST_EFFORT
+        while untried := self._promising(unsettled):
+            ceiling = math.inf
+            while untried := self._promising(untried):
+                lower = [level for level in untried if level < ceiling]
+                if not lower and not self.counts_harm:
+                    break
+                level = lower[len(lower) // 2] if lower else untried[-1]
+                untried.remove(level)
                 aim = [self.best.value + TIE / 10, self.budget, level, 0]
                 actions, finished = self.search(level, aim, until, effort)
                 if actions:
                     self.best = self._at_its_best(actions)
-                if self.best.value + TIE < level:
-                    ceiling, failed = level, level if finished else failed
-                if not finished and time.perf_counter() > until:
+                ceiling = min(ceiling, level) if self.best.value + TIE < level else ceiling
+                if finished:
+                    unsettled.remove(level)
+                    if ceiling == level and not self.counts_harm:
+                        unsettled = {other for other in unsettled if other < level}
+                elif time.perf_counter() > until:
                     return False
             effort *= EFFORT_GROWTH
         return True
 
-    def _between(self, ceiling: float) -> list[float]:
-        return [level for level in self.levels if self.best.value + TIE < level < ceiling]
+    def _promising(self, levels: Iterable[float]) -> list[float]:
+        return sorted((level for level in levels if level > self.best.value + TIE), reverse=True)
 
     def lower_cost(self) -> bool:
         """Find the cheapest plan of the best value; true once proven."""
@@ -128,10 +204,15 @@ class _Planner:
         unit = 1 / math.lcm(*(cost.denominator for cost in self.costs.values()))
         step = max(unit * (1 - 1e-3), 1e-12 * self.best.cost)
         need = max(self.best.value - TIE, self.best.value / 2)
-        actions, finished = self.search(need, [need, self.best.cost - step, 0, step], self.deadline)
-        if actions:
-            self.best = self._at_its_best(actions)
-        return finished
+        levels = [level for level in self.levels if level >= need]
+        for level in levels if self.counts_harm else levels[-1:]:
+            aim = [need, self.best.cost - step, level, step]
+            actions, finished = self.search(level, aim, self.deadline)
+            if actions:
+                self.best = self._at_its_best(actions)
+            if not finished:
+                return False
+        return True
 
     def search(
         self, level: float, aim: Sequence[float], until: float, effort: float = math.inf
@@ -139,7 +220,7 @@ class _Planner:
         """The best actions found that meet `aim`, if any, and whether the search ran to its end."""
         state, goal = root(self.model), np.array(aim, dtype=np.float64)
         best, depth = np.zeros(self.model.rivals.shape[1], np.int64), 0
-        size = len(self.model.term_members) + self.model.spoilers.size + len(self.bits) ** 2
+        size = len(self.model.worth.members) + self.model.spoilers.size + len(self.bits) ** 2
         nodes = max(WORK_BETWEEN_CLOCKS // size, len(self.bits) + 1)
         while True:
             depth = explore(self.model, *state, float(level), goal, best, depth, nodes)
@@ -161,76 +242,47 @@ class _Planner:
 
     def _plan(self, criteria: list[str], actions: list[str]) -> Plan:
         support, harm = self.problem.effects(actions)
-        worth, feasibility = self._worth(criteria), self.problem.feasibility(criteria, actions)
-        cost = sum(self.costs[name] for name in actions)
-        return Plan(
+        harmed = {c: harm[c] for c in self.bits if harm.get(c, -1) >= support.get(c, 0)}
+        cost = sum((self.costs[name] for name in actions), Fraction())
+        found = Plan(
             criteria,
             actions,
-            worth,
-            feasibility,
-            min(worth / self.whole, feasibility),
-            int(cost) if cost.denominator == 1 else float(cost),
-            {name: harm[name] for name in self.bits if harm.get(name, -1) >= support.get(name, 0)},
+            worth=self._worth(criteria),
+            feasibility=self.problem.feasibility(criteria, actions),
+            cost=int(cost) if cost.denominator == 1 else float(cost),
+            harmed=harmed,
+            loss=sum((self.stakes[name] * degree for name, degree in harmed.items()), 0.0),
+            score_before=self.before,
+            score_after=self.problem.expected_score(actions),
         )
+        value = min(found.worth / self.whole, found.feasibility) - self.charge(found)
+        return replace(found, value=value)
+
+    def charge(self, found: Plan) -> float:
+        """What the objective takes from a plan's value for its harm."""
+        return found.loss if self.counts_harm else 0.0
 
     def _at_its_best(self, actions: list[str]) -> Plan:
         levels = sorted(set(self.problem.beliefs(actions).values()))
         return max((self.assess(actions, level) for level in levels), key=lambda each: each.value)
 
+    def answer(self) -> Plan:
+        """The best plan so far, or none if it has no value."""
+        return self.trimmed(self.best) if self.best.value > 0 else self.nothing
+
     def trimmed(self, found: Plan) -> Plan:
         """The same plan without criteria that add no worth and actions that it can spare."""
-        if found.value <= 0:
-            return Plan()
-        criteria, actions = found.criteria, found.actions
+        criteria = found.criteria
         for name in found.criteria:
             fewer = [each for each in criteria if each != name]
             if self._worth(fewer) >= found.worth * (1 - 1e-13):
                 criteria = fewer
-        least = self.problem.feasibility(criteria, actions)
-        for name in sorted(actions, key=self.costs.__getitem__, reverse=True):
-            fewer = [each for each in actions if each != name]
-            if self.problem.feasibility(criteria, fewer) >= least:
-                actions = fewer
-        return self._plan(criteria, actions)
-
-
-def _model(problem: Problem, terms: dict[int, float]) -> Model:
-    actions = list(problem.actions.values())
-    index = {name: a for a, name in enumerate(problem.actions)}
-    rivals = [0] * len(actions)
-    for group in problem.exclusive:
-        together = sum({1 << index[name] for name in group})
-        for name in group:
-            rivals[index[name]] |= together ^ (1 << index[name])
-    counts, levers, spoilers = [], [], []
-    for name in problem.capacity.names:
-        helps = [
-            (a, each.supports[name]) for a, each in enumerate(actions) if name in each.supports
-        ]
-        harms = [(a, e.distracts[name]) for a, e in enumerate(actions) if name in e.distracts]
-        weaker = helps if problem.attitude == "pessimistic" else []
-        spoiling = {
-            degree: sum(1 << a for a, harm in harms if harm >= degree)
-            + sum(1 << a for a, other in weaker if other < degree)
-            for degree in {degree for _, degree in helps}
-        }
-        counts.append(len(helps))
-        levers += helps
-        spoilers += [spoiling[degree] for _, degree in helps]
-
-    def as_words(sets: list[int]) -> Ints:
-        words = len(actions) // 64 + 1
-        raw = b"".join(each.to_bytes(8 * words, "little") for each in sets)
-        return np.frombuffer(raw, "<i8").astype(np.int64).reshape(-1, words)
-
-    return Model(
-        np.array([each.cost for each in actions], np.float64),
-        as_words(rivals),
-        np.array([0, *accumulate(counts)], np.int64),
-        np.array([a for a, _ in levers], np.int64),
-        np.array([degree for _, degree in levers], np.float64),
-        as_words(spoilers),
-        np.array([0, *accumulate(mask.bit_count() for mask in terms)], np.int64),
-        np.array([c for mask in terms for c in members(mask)], np.int64),
-        np.array(list(terms.values()), np.float64),
-    )
+        found = self._plan(criteria, found.actions)
+        for name in sorted(found.actions, key=self.costs.__getitem__, reverse=True):
+            fewer = [each for each in found.actions if each != name]
+            if self.problem.feasibility(criteria, fewer) >= found.feasibility:
+                smaller = self._plan(criteria, fewer)
+                lowers = self.counts_harm and smaller.score_after < self.before - TIE
+                if self.charge(smaller) <= self.charge(found) and not lowers:
+                    found = smaller
+        return found

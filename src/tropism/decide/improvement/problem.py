@@ -7,6 +7,7 @@ from typing import Literal
 
 from tropism.core.choquet import Capacity
 from tropism.core.errors import InputError, unknown
+from tropism.decide.improvement.fitting import CapacityFit
 
 __all__ = ["Action", "Attitude", "Capacity", "FieldError", "Problem"]
 
@@ -26,7 +27,15 @@ class FieldError(InputError):
 
 @dataclass(frozen=True)
 class Action:
-    """Something that can be done, with degrees of belief that it helps or harms criteria."""
+    """Something that can be done.
+
+    Parameters
+    ----------
+    cost
+        What it takes from the budget.
+    supports, distracts
+        By criterion, the degree of belief, above 0 and up to 1, that it helps or harms.
+    """
 
     cost: float = 0
     supports: Mapping[str, float] = field(default_factory=dict)
@@ -35,9 +44,29 @@ class Action:
 
 @dataclass(frozen=True)
 class Problem:
-    """`criteria` holds the present scores, from 0 to 1, of the criteria of `capacity`.
+    """What there is to improve, and the actions on offer.
 
-    A plan takes at most one action of each group in `exclusive`.
+    Parameters
+    ----------
+    criteria
+        Each criterion's present score, from 0 to 1.
+    capacity
+        How those scores join into an overall one.
+    actions
+        The actions, by name.
+    budget
+        The most that a plan may cost, if there is a limit.
+    attitude
+        Whether a criterion's weakest supporter in a plan is trusted, or its strongest.
+    exclusive
+        Groups of actions. A plan takes at most one of each group.
+    fit
+        How well the capacity fits its examples, if it was made from any.
+
+    Raises
+    ------
+    InputError
+        If a figure is out of range, a name is unknown, or the problem is past the limits.
     """
 
     criteria: Mapping[str, float]
@@ -46,6 +75,7 @@ class Problem:
     budget: float | None = None
     attitude: Attitude = "pessimistic"
     exclusive: Sequence[Sequence[str]] = ()
+    fit: CapacityFit | None = None
 
     def __post_init__(self) -> None:
         check_size(len(self.criteria), len(self.actions))
@@ -101,6 +131,25 @@ class Problem:
         """The support of each criterion for which it is above the harm."""
         support, harm = self.effects(actions)
         return {name: degree for name, degree in support.items() if degree > harm.get(name, 0)}
+
+    def expected_scores(self, actions: Sequence[str]) -> dict[str, float]:
+        """Each criterion's score as expected after a plan.
+
+        A criterion with a belief rises by that share of the way to 1. Any other falls by its
+        harm's share of the way to 0.
+        """
+        beliefs, (_, harm) = self.beliefs(actions), self.effects(actions)
+        return {
+            name: score + beliefs[name] * (1 - score)
+            if name in beliefs
+            else score - harm.get(name, 0) * score
+            for name, score in self.criteria.items()
+        }
+
+    def expected_score(self, actions: Sequence[str]) -> float:
+        """The Choquet integral of `expected_scores`; with no actions, the present overall score."""
+        scores = self.expected_scores(actions)
+        return float(self.capacity.choquet([scores[name] for name in self.capacity.names]))
 
     def feasibility(self, criteria: Sequence[str], actions: Sequence[str]) -> float:
         """The least belief that a plan gives to any of `criteria`; 0 if there are none."""

@@ -1,5 +1,6 @@
 """Reading a problem from a YAML, TOML or JSON document."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,11 +8,12 @@ from pydantic import BeforeValidator, Field
 
 from tropism.core.choquet import Capacity
 from tropism.core.documents import Document, fault, read_document
-from tropism.core.errors import InputError
+from tropism.core.errors import InputError, InputWarning
 from tropism.core.files import PathLike
+from tropism.decide.improvement.fitting import CapacityFit, fit_capacity
 from tropism.decide.improvement.problem import Action, Attitude, FieldError, Problem, check_size
 
-OVERALL = ("overall", "score")
+OVERALL = ("overall", "score", "rating")
 """What the column of overall scores may be called, in a table of examples."""
 
 
@@ -49,31 +51,53 @@ class _Problem(Document):
 
 
 def read_problem(path: PathLike) -> Problem:
-    """Read and check a problem. An error names file, line and field."""
+    """Read and check a problem.
+
+    Parameters
+    ----------
+    path
+        A YAML, TOML or JSON document.
+
+    Returns
+    -------
+    The problem. If its capacity is fitted to examples, `fit` says how well, and each reason to
+    doubt it is also given as an `InputWarning`.
+
+    Raises
+    ------
+    InputError
+        If the document or its examples are not valid. It names file, line and field.
+    """
     given = read_document(path, _Problem)
     try:
         check_size(len(given.criteria), len(given.actions))
+        capacity, fit = _capacity(given.capacity, list(given.criteria), Path(path).parent)
+        for doubt in fit.warnings if fit else ():
+            warnings.warn(f"{given.capacity.examples}: {doubt}", InputWarning, stacklevel=2)
         return Problem(
             given.criteria,
-            _capacity(given.capacity, list(given.criteria), Path(path).parent),
+            capacity,
             {name: Action(**dict(action)) for name, action in given.actions.items()},
             given.budget,
             given.attitude,
             given.exclusive or (),
+            fit,
         )
     except FieldError as error:
         raise fault(path, error.location, error.cause) from None
 
 
-def _capacity(given: _Capacity, names: list[str], folder: Path) -> Capacity:
+def _capacity(
+    given: _Capacity, names: list[str], folder: Path
+) -> tuple[Capacity, CapacityFit | None]:
     forms = [form for form, content in given if content is not None]
     try:
         if forms == ["moebius"]:
-            return Capacity.from_masses(given.moebius or {}, names)
+            return Capacity.from_masses(given.moebius or {}, names), None
         if forms == ["values"]:
-            return Capacity.from_values(given.values or {}, names)
+            return Capacity.from_values(given.values or {}, names), None
         if forms in (["importances"], ["importances", "interactions"]):
-            return Capacity.from_shapley(given.importances or {}, given.interactions, names)
+            return Capacity.from_shapley(given.importances or {}, given.interactions, names), None
         if forms == ["examples"]:
             return _fitted(folder / str(given.examples), names)
     except InputError as error:
@@ -84,15 +108,20 @@ def _capacity(given: _Capacity, names: list[str], folder: Path) -> Capacity:
     )
 
 
-def _fitted(path: Path, names: list[str]) -> Capacity:
+def _fitted(path: Path, names: list[str]) -> tuple[Capacity, CapacityFit]:
     from tropism.core.tables import read_table
 
     table = read_table(path, [*names, *OVERALL])
-    overall = next((each for each in OVERALL if table.find(each) and each not in names), OVERALL[0])
-    if overall in names:
-        raise InputError(f'{path}: expected the overall scores in a column called "score"')
-    columns = [*names, overall]
+    criteria = [table.column(name).name for name in names]
+    found = [column for each in OVERALL if (column := table.find(each)) and column not in criteria]
+    if len(found) != 1:
+        raise InputError(
+            f"{path}: expected the overall scores in just one column, called "
+            f"{' or '.join(each for each in OVERALL if table.find(each) not in criteria)}; "
+            f"there are: {', '.join(table.names)}"
+        )
+    columns = [*names, *found]
     scores = table.matrix(columns)
     for row, column in zip(*((scores < 0) | (scores > 1)).nonzero(), strict=True):
         raise table.fault(int(row), columns[column], "a score from 0 to 1")
-    return Capacity.fit(scores[:, :-1], scores[:, -1], names)
+    return fit_capacity(scores[:, :-1], scores[:, -1], names)

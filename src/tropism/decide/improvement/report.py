@@ -8,25 +8,50 @@ import plotly.graph_objects as go
 from tropism.core import reports
 from tropism.core.files import PathLike
 from tropism.core.reports import Block, chart, facts, heading, table
-from tropism.decide.improvement.planner import Plan
+from tropism.decide.improvement.planner import Objective, Plan
 from tropism.decide.improvement.problem import Problem
 from tropism.decide.improvement.worths import worth_terms
 
 MOST_INTERACTIONS = 15
 
 
-def write_report(path: PathLike, problem: Problem, found: Plan, curve: Sequence[Plan]) -> None:
-    """The plan, what it harms, the curve that `trade_off` gives, and the Shapley values."""
-    blocks = [*_plan(problem, found), *_curve(problem, found, curve), *_shapley(problem, found)]
+def write_report(
+    path: PathLike,
+    problem: Problem,
+    found: Plan,
+    curve: Sequence[Plan],
+    objective: Objective = "net",
+) -> None:
+    """Write one HTML page: the plan, what it harms, the other choices and the Shapley values.
+
+    Parameters
+    ----------
+    path
+        The file to write.
+    problem, found, curve
+        The problem, and what `plan` and `trade_off` gave for it.
+    objective
+        The objective that they were given.
+    """
+    blocks = [
+        *_plan(problem, found),
+        *_curve(problem, found, curve, objective),
+        *_shapley(problem, found),
+    ]
     reports.write_report(path, "What to improve next", blocks)
 
 
 def _plan(problem: Problem, found: Plan) -> Iterator[Block]:
+    for doubt in problem.fit.warnings if problem.fit else ():
+        yield f"Warning: {doubt}."
     yield facts(
         {
+            "Overall score now": found.score_before,
+            "Expected after": found.score_after,
             "Value": found.value,
             "Worth": found.worth,
             "Feasibility": found.feasibility,
+            "Loss": found.loss,
             "Cost": found.cost,
             "Budget": problem.budget,
             "Attitude": problem.attitude,
@@ -35,14 +60,18 @@ def _plan(problem: Problem, found: Plan) -> Iterator[Block]:
     )
     yield heading("The plan")
     if not found.criteria:
-        yield "No plan within the budget improves a criterion that is worth improving."
+        yield "No plan within the budget is better than doing nothing."
         return
     support, harm = problem.effects(found.actions)
 
-    def rows(names: Sequence[str]) -> list[tuple[str, float, float, float]]:
-        return [(c, problem.criteria[c], support.get(c, 0), harm.get(c, 0)) for c in names]
+    after, columns = problem.expected_scores(found.actions), ["Now", "Expected", "Support", "Harm"]
 
-    yield table(["Improve", "Present score", "Support", "Harm"], rows(found.criteria))
+    def rows(names: Sequence[str]) -> list[tuple[str, float, float, float, float]]:
+        return [
+            (c, problem.criteria[c], after[c], support.get(c, 0), harm.get(c, 0)) for c in names
+        ]
+
+    yield table(["Improve", *columns], rows(found.criteria))
     taken = {name: problem.actions[name] for name in found.actions}
     yield table(
         ["Action", "Cost", "Supports", "Distracts"],
@@ -50,14 +79,17 @@ def _plan(problem: Problem, found: Plan) -> Iterator[Block]:
     )
     yield heading("What it harms")
     if found.harmed:
-        yield table(["Criterion", "Present score", "Support", "Harm"], rows(list(found.harmed)))
+        yield table(["Criterion", *columns], rows(list(found.harmed)))
     else:
         yield "No criterion is harmed more than it is supported."
 
 
-def _curve(problem: Problem, found: Plan, curve: Sequence[Plan]) -> Iterator[Block]:
+def _curve(
+    problem: Problem, found: Plan, curve: Sequence[Plan], objective: Objective
+) -> Iterator[Block]:
     if not curve:
         return
+    net = objective == "net"
     whole = sum(worth_terms(problem.capacity, problem.profile).values())
     yield heading("From bold to safe")
     yield "Each point is the most worth that can be had at its feasibility, within the budget."
@@ -68,18 +100,27 @@ def _curve(problem: Problem, found: Plan, curve: Sequence[Plan]) -> Iterator[Blo
     ):
         figure.add_scatter(
             x=[each.feasibility for each in plans],
-            y=[each.worth / whole for each in plans],
+            y=[each.worth / whole - each.loss * net for each in plans],
             hovertext=[", ".join(each.criteria) for each in plans],
             name=name,
             **style,
         )
     figure.update_xaxes(title="Feasibility (bold to safe)", range=[0, 1.05])
-    figure.update_yaxes(title="Share of all worth", range=[0, 1.05])
+    figure.update_yaxes(title="Share of all worth" + ", less loss" * net, range=[0, 1.05])
     yield chart(figure)
     yield table(
-        ["Feasibility", "Worth", "Value", "Cost", "Criteria", "Actions", "Proven"],
+        ["Feasibility", "Worth", "Loss", "Expected score", "Cost", "Criteria", "Actions", "Proven"],
         [
-            (p.feasibility, p.worth, p.value, p.cost, p.criteria, p.actions, p.optimal)
+            (
+                p.feasibility,
+                p.worth,
+                p.loss,
+                p.score_after,
+                p.cost,
+                p.criteria,
+                p.actions,
+                p.optimal,
+            )
             for p in reversed(curve)
         ],
     )
@@ -89,6 +130,8 @@ def _shapley(problem: Problem, found: Plan) -> Iterator[Block]:
     names, shapley = problem.capacity.names, problem.capacity.shapley
     yield heading("Shapley values")
     yield "Each criterion's share in the overall score. Those of the plan are blue."
+    if problem.fit:
+        yield f"They are fitted to ratings: {problem.fit.summary()}."
     order = np.argsort(-shapley, kind="stable")
     bars = go.Bar(
         x=[names[i] for i in order],

@@ -13,6 +13,20 @@ from tropism.core.errors import InputError
 def worth(capacity: Capacity, profile: ArrayLike) -> Floats:
     """The worth of each of the 2**n coalitions, indexed by bit mask.
 
+    Parameters
+    ----------
+    capacity
+        A capacity on n criteria, 20 at most.
+    profile
+        Their present scores, from 0 to 1.
+
+    Raises
+    ------
+    InputError
+        If the profile does not suit the capacity, or there are too many coalitions to list.
+
+    Examples
+    --------
     >>> worth(Capacity([0, 0.5, 0.5, 1]), [0.0, 0.5]).tolist()
     [0.0, 0.25, 0.125, 0.375]
     """
