@@ -48,6 +48,9 @@ def main(folder):
         work = f"Plan for {size:,} classes{f' of {types} types' * bool(types)}, {count} changes"
         target = "2 s" * ((size, count) == (500, 12))
         planning(work, document, *models.changes(document, count, 7), target)
+    for pairs in (10, 250):
+        work = f"Plan that adds four plug-ins among {2 * pairs} classes"
+        planning(work, *models.plug_ins(pairs), target="2 s")
     rng = random.Random(7)
     sets = [rng.sample(range(40), 5) for _ in range(100)]
     planning("Plan that covers 40 roles from 100 classes", models.cover(40, sets))

@@ -1,8 +1,9 @@
 """`tropism architecture`: check, mend and place software architectures."""
 
 from pathlib import Path
+from typing import Annotated
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from tropism.cli.conventions import (
     Jobs,
@@ -21,17 +22,35 @@ from tropism.design import architecture
 
 app = App(name="architecture", help="Check, mend and place software architectures.")
 
+Profiles = Annotated[
+    tuple[str, ...],
+    Parameter(name="--profile", negative=(), help="A Compose profile to activate; '*' for all."),
+]
+EnvFiles = Annotated[
+    tuple[Path, ...],
+    Parameter(name="--env-file", negative=(), help="Compose variables to read in place of .env."),
+]
+
 
 @app.command
-def check(file: Path, /, *, report: Report = None, json: Json = False) -> int:
+def check(
+    files: list[Path],
+    /,
+    *,
+    profiles: Profiles = (),
+    env_files: EnvFiles = (),
+    report: Report = None,
+    json: Json = False,
+) -> int:
     """Find where a level is inconsistent, or disagrees with the next.
 
     Parameters
     ----------
-    file
-        A model in YAML, DedalStudio's XMI, a Compose file or a Structurizr workspace in JSON.
+    files
+        A model in YAML, DedalStudio's XMI or a Structurizr workspace; or Compose files, which are
+        merged in order, or their folder.
     """
-    model = architecture.load(file)
+    model = architecture.load(files, profiles, env_files)
     found = architecture.check(model)
     if report:
         architecture.write_check_report(report, model)
@@ -97,21 +116,29 @@ def plan(
 
 
 @app.command(name="import")
-def import_(file: Path, /, *, out: Output, json: Json = False) -> None:
+def import_(
+    files: list[Path],
+    /,
+    *,
+    out: Output,
+    profiles: Profiles = (),
+    env_files: EnvFiles = (),
+    json: Json = False,
+) -> None:
     """Write another tool's file as a model in our YAML.
 
     Parameters
     ----------
-    file
-        DedalStudio's XMI, a Compose file or a Structurizr workspace in JSON.
+    files
+        DedalStudio's XMI or a Structurizr workspace; or Compose files, or their folder.
     out
         The YAML file to write.
     """
-    model = architecture.load(file)
+    model = architecture.load(files, profiles, env_files)
     architecture.save(model, out)
     if model.clashes:
-        names = ", ".join(dict.fromkeys(str(each.subjects[0]) for each in model.clashes))
-        say(f"warning: of the components or ports that share a name, the first is kept: {names}")
+        lost = (f"{each.rule} ({' → '.join(map(str, each.subjects))})" for each in model.clashes)
+        say(f"warning: {out} cannot show these findings: {', '.join(dict.fromkeys(lost))}")
     sizes = {name: len(level.components) for name, level in model.levels.items()}
     if json:
         print_json({"file": out, "components": sizes})

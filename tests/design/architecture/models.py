@@ -83,6 +83,50 @@ def cover(roles, sets):
     }
 
 
+def plug_ins(pairs, groups=2, shared=False, needy=False):
+    """Applications with their stores, and a change whose roles two plug-ins a group cover.
+
+    Any plug-in may replace any application, which provides nothing or, if `shared`, only what the
+    plug-ins provide too. `needy` plug-ins require a store, all of which are then of one type.
+    Returns the document, the change and the length of the shortest plan.
+    """
+    common = {"main": "Main"} if shared else {}
+    types, repository, roles, change = {"Main"}, {}, {}, []
+    for n in range(pairs):
+        types |= {data := "Data" if needy else f"Data{n}", f"Own{n}"}
+        own = {"own": f"Own{n}"} if needy else {}
+        roles[f"User{n}"] = {"provides": dict(common), "requires": {"data": data} | own}
+        roles[f"Source{n}"] = {"provides": {"data": data} | own}
+        repository[f"App{n}"], repository[f"Store{n}"] = roles[f"User{n}"], roles[f"Source{n}"]
+    for g in range(groups):
+        for name, held in (("Wide", "ABDE"), ("Front", "ABC"), ("Back", "DEF"), ("Single", "C")):
+            repository[f"{name}{g}"] = {
+                "provides": common | {each.lower(): f"{each}{g}" for each in held},
+                "requires": {"data": "Data"} if needy else {},
+            }
+        for each in "ABCDEF":
+            types.add(f"{each}{g}")
+            role = {"name": f"Needs{each}{g}", "provides": {"out": f"{each}{g}"}}
+            change.append({"op": "add", "level": "specification"} | role)
+
+    def connections(client, server):
+        ports = ["data", "own"] if needy else ["data"]
+        return [[f"{client}{n}.{p}", f"{server}{n}.{p}"] for n in range(pairs) for p in ports]
+
+    classes = [f"{kind}{n}" for n in range(pairs) for kind in ("App", "Store")]
+    document = {
+        "interfaces": {name: {"operations": [f"{name}()"]} for name in sorted(types)},
+        "repository": repository,
+        "specification": {"roles": roles, "connections": connections("User", "Source")},
+        "configuration": {"classes": classes, "connections": connections("App", "Store")},
+        "assembly": {
+            "instances": {name.lower(): name for name in classes},
+            "connections": connections("app", "store"),
+        },
+    }
+    return document, change, groups * (8 if needy else 4)
+
+
 def full_hosts(hosts, seed=0):
     """Three instances cut from each of some full hosts of two resources."""
     rng, sizes = random.Random(seed), []

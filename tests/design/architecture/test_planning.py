@@ -66,6 +66,38 @@ def test_a_dozen_changes_to_500_classes(loaded):
     assert (len(found["plan"]), found["shortest"]) == (length, True)
 
 
+@pytest.mark.parametrize(
+    "shape", [{"pairs": 10}, {"pairs": 250}, {"pairs": 250, "groups": 5, "shared": True}]
+)
+def test_plug_ins_that_could_replace_any_application_are_simply_added(loaded, shape):
+    document, change, length = models.plug_ins(**shape)
+    found = architecture.plan(loaded(document), change)
+    assert (len(found["plan"]), found["shortest"]) == (length, True)
+    assert {each["op"] for each in found["plan"]} == {"add"}
+
+
+def test_plug_ins_that_need_a_store_are_added_and_connected(loaded):
+    document, change, length = models.plug_ins(10, needy=True)
+    found = architecture.plan(loaded(document), change)
+    assert (len(replayed(document, found, change)), found["shortest"]) == (length, True)
+
+
+def test_a_new_class_takes_over_from_one_without_fault_where_that_saves_connections(loaded):
+    document = {
+        "interfaces": TYPES,
+        "repository": {
+            "Store": {"provides": {"p": "A"}},
+            "Old": {"requires": {"r": "A"}},
+            "New": {"provides": {"q": "B"}, "requires": {"r": "A"}},
+        },
+        "specification": {"roles": {"Wish": {"provides": {"q": "B"}}}, "connections": []},
+        "configuration": {"classes": ["Store", "Old"], "connections": [["Old.r", "Store.p"]]},
+        "assembly": {"instances": {"s": "Store", "o": "Old"}, "connections": [["o.r", "s.p"]]},
+    }
+    steps = replayed(document, architecture.plan(loaded(document)))
+    assert [each["op"] for each in steps] == ["replace", "replace"]
+
+
 def test_the_largest_class_is_not_taken_where_two_smaller_ones_cover_all(loaded):
     document = models.cover(6, [[0, 1, 3, 4], [0, 1, 2], [3, 4, 5], [2], [5]])
     steps = replayed(document, architecture.plan(loaded(document)))

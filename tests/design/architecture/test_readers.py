@@ -49,7 +49,7 @@ COMPOSE = """
 x-base: &base {image: "${REGISTRY}/app:${TAG:-1.0}", volumes_from: ["files:ro", "container:x"]}
 include: [more.yaml]
 services:
-  files:
+  files: {image: busybox}
   web: {<<: *base, depends_on: {db: {condition: service_started}}, links: ["cache:kv"]}
   worker: {extends: web, network_mode: "service:vpn"}
   idle: {image: redis, depends_on: [db]}
@@ -183,8 +183,6 @@ def test_a_workspace_with_components_two_systems_and_nested_nodes(loaded):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("w.dsl", "workspace {\n}", "export it as JSON"),
-        ("w.txt", '# ours\nworkspace "Shop" {\n}', "export it as JSON"),
         ("m.xmi", "<html/>", "its root is html"),
         ("m.yaml", "", "is empty"),
         ("m.yaml", "name: x", "holds no architecture"),
@@ -200,7 +198,6 @@ def test_a_workspace_with_components_two_systems_and_nested_nodes(loaded):
         ("m.yaml", "host: {cpu: 0}", "greater than 0"),
         ("c.yaml", "services: {a: {extends: b}, b: {extends: a}}", "circle, or past the limit"),
         ("c.yaml", "services: {a: {extends: b}}", 'unknown service "b"'),
-        ("c.yaml", "services: {a: {links: !reset []}}", "line 1: .*!reset"),
         ("c.yaml", "include: [gone.yaml]", "no file"),
     ],
 )

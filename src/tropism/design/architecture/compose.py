@@ -1,151 +1,124 @@
 """Compose files: each service is an instance of its image or build."""
 
 import os
-import re
+import warnings
 from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from tropism.core.documents import fault, read_data, validate
-from tropism.core.errors import unknown
-from tropism.core.files import PathLike
-from tropism.design.architecture.document import Foreign, Name
+from tropism.core.errors import InputError, InputWarning, needs_extra
+from tropism.design.architecture.compose_file import NAMESPACES, RESOURCES
+from tropism.design.architecture.compose_project import Tree, read_project
 from tropism.design.architecture.model import (
     ASSEMBLY,
     CONFIGURATION,
     Component,
     Connection,
     End,
+    Finding,
     Interface,
     Level,
     Model,
 )
 from tropism.design.architecture.relations import operations_of
 
-MAX_CHAIN = 100
-"""Of `extends` or `include`."""
 SERVICE, OTHERS = "service", "others"
-_DEFAULT = re.compile(r"\$\{\w+:?-([^{}]*)\}")
 
 
-class _Build(Foreign):
-    context: str = "."
-    dockerfile: str = ""
-    target: str = ""
+def read_compose(
+    paths: Sequence[Path], profiles: Collection[str], env_files: Sequence[Path]
+) -> Model:
+    """Build the model of a Compose project. The process's environment is not consulted."""
+    content, variables = read_project(paths, env_files)
+    folder = paths[0] if paths[0].is_dir() else paths[0].parent
+    active = set(profiles or map(str.strip, variables.get("COMPOSE_PROFILES", "").split(",")))
+    services = _enabled(content["services"], active)
+    disabled = content["services"].keys() - services.keys()
+    _refuse_conflicts(services, paths[-1])
+    images = {name: _class_name(each, folder) for name, each in services.items()}
+    servers = {name: _servers(each, disabled) for name, each in services.items()}
+    faults = [Finding("imageless", ASSEMBLY, (name,)) for name in services if not images[name]]
+    faults += [*_cycles(servers), *_undeclared(services, content)]
+    title = content.get("name") or paths[0].absolute().stem
+    model = _model(title, {name: image or name for name, image in images.items()}, servers)
+    return replace(model, clashes=tuple(faults))
 
 
-class _Base(Foreign):
-    service: Name
-    file: str | None = None
+def _enabled(services: Mapping[str, Tree], active: set[str]) -> dict[str, Tree]:
+    """The services that have no profile, or an active one."""
+    enabled = {
+        name: each
+        for name, each in services.items()
+        if not each.get("profiles") or not active.isdisjoint([*each["profiles"], "*"])
+    }
+    if left := [name for name in services if name not in enabled]:
+        message = f"left out, as no profile of theirs is active (see --profile): {', '.join(left)}"
+        warnings.warn(message, InputWarning, stacklevel=2)
+    return enabled
 
 
-class _Service(Foreign):
-    image: str = ""
-    build: str | _Build = ""
-    depends_on: list[Name] | dict[Name, Any] = []
-    links: list[Name] = []
-    volumes_from: list[Name] = []
-    network_mode: str = ""
-    extends: Name | _Base | None = None
+def _refuse_conflicts(services: Mapping[str, Tree], path: Path) -> None:
+    owners: dict[str, str] = {}
+    for name, each in services.items():
+        if each.get("network_mode") and each.get("networks"):
+            raise InputError(f"{path}: services.{name} has network_mode and networks; keep one")
+        container = each.get("container_name")
+        if container and owners.setdefault(container, name) != name:
+            cause = f'{owners[container]} and {name} both have the container_name "{container}"'
+            raise InputError(f"{path}: {cause}; rename one")
 
 
-class _Include(Foreign):
-    path: str | list[str]
+def _class_name(service: Tree, project_folder: Path) -> str:
+    """The image, build or provider; empty if the service has none."""
+    if image := service.get("image", "").strip():
+        return str(image)
+    if (build := service.get("build")) is None:
+        return f"provider {service['provider'].get('type')}" if service.get("provider") else ""
+    context = build.get("context") or "."
+    if ":" not in context and not context.startswith(("/", "~", "$")):
+        start = build.get("folder") or build.get("default_folder", project_folder)
+        context = Path(os.path.relpath(start / context, project_folder)).as_posix()
+    return " ".join(filter(None, ["build", context, build.get("dockerfile"), build.get("target")]))
 
 
-class _File(Foreign):
-    name: str = ""
-    services: dict[Name, _Service] = {}
-    include: list[str | _Include] = []
+def _servers(service: Tree, disabled: Collection[str]) -> list[str]:
+    """The services that one depends on, but for optional ones that no active profile starts."""
+    stated = service.get("depends_on", {})
+    mounted = [e for e in service.get("volumes_from", ()) if not e.startswith("container:")]
+    shared = [service[key] for key in NAMESPACES if service.get(key, "").startswith("service:")]
+    names = [
+        *stated,
+        *(each.partition(":")[0] or each for each in (*service.get("links", ()), *mounted)),
+        *(each.removeprefix("service:") or each for each in shared),
+    ]
+    optional = {name for name, each in stated.items() if each.get("required") is False}
+    return [name for name in dict.fromkeys(names) if name not in disabled or name not in optional]
 
 
-class _Resolved(NamedTuple):
-    image: str = ""
-    build: str = ""
-    servers: tuple[str, ...] = ()
-    network: str = ""
+def _cycles(servers: Mapping[str, list[str]]) -> Iterator[Finding]:
+    """One cycle for each group of services that all wait for each other."""
+    with needs_extra("design"):
+        import networkx
+
+    graph = networkx.DiGraph(dict(servers))
+    for group in networkx.strongly_connected_components(graph):
+        first = min(group)
+        if len(group) > 1 or graph.has_edge(first, first):
+            routes = networkx.single_source_shortest_path(graph.subgraph(group), first)
+            back = min((len(route), route) for end, route in routes.items() if first in graph[end])
+            yield Finding("cycle", ASSEMBLY, (*back[1], first))
 
 
-def read_compose(data: Any, path: PathLike) -> Model:
-    """The model of what was read from a Compose file. The environment is not consulted."""
-    files = _Files(Path(path), validate(data, _File, path))
-    kinds, servers = {}, {}
-    for name, each in files.services(Path(path), ()).items():
-        kinds[name] = each.image or each.build or name
-        shared = [each.network.partition(":")[2]] * each.network.startswith("service:")
-        servers[name] = list(dict.fromkeys(filter(None, [*each.servers, *shared])))
-    return _model(files.read(Path(path)).name or Path(path).stem, kinds, servers)
-
-
-class _Files:
-    def __init__(self, path: Path, first: _File) -> None:
-        self._read = {os.path.realpath(path): first}
-        self._included: set[str] = set()
-
-    def read(self, path: Path) -> _File:
-        if (key := os.path.realpath(path)) not in self._read:
-            self._read[key] = validate(read_data(path), _File, path)
-        return self._read[key]
-
-    def services(self, path: Path, chain: tuple[Path, ...]) -> dict[str, _Resolved]:
-        self._included.add(os.path.realpath(path))
-        file = self.read(path)
-        found: dict[str, _Resolved] = {}
-        for index, each in enumerate(file.include):
-            written = each if isinstance(each, str) else each.path
-            for name in [written] if isinstance(written, str) else written:
-                other = self._beside(path, name, "include", index)
-                if len(chain) >= MAX_CHAIN:
-                    raise fault(path, ["include"], f"nests deeper than the limit of {MAX_CHAIN}")
-                if os.path.realpath(other) not in self._included:
-                    found |= self.services(other, (*chain, path))
-        return found | {name: self._service(path, name, 0) for name in file.services}
-
-    def _beside(self, path: Path, name: str, *location: str | int) -> Path:
-        other = path.parent / _plain(name)
-        if not os.path.isfile(other):
-            raise fault(path, location, f'there is no file "{name}"; nothing is fetched')
-        return other
-
-    def _service(self, path: Path, name: str, depth: int) -> _Resolved:
-        own, base, place = (
-            self.read(path).services[name],
-            _Resolved(),
-            ("services", name, "extends"),
-        )
-        if own.extends:
-            above = _Base(service=own.extends) if isinstance(own.extends, str) else own.extends
-            home = self._beside(path, above.file, *place) if above.file else path
-            if above.service not in (known := self.read(home).services):
-                raise fault(path, place, unknown("service", above.service, known))
-            if depth >= MAX_CHAIN:
-                raise fault(path, place, f"runs in a circle, or past the limit of {MAX_CHAIN}")
-            base = self._service(home, above.service, depth + 1)
-        shared = [each for each in own.volumes_from if not each.startswith("container:")]
-        aliased = (_plain(each).removeprefix("service:") for each in own.links + shared)
-        named = *map(_plain, own.depends_on), *(each.partition(":")[0] for each in aliased)
-        return _Resolved(
-            _plain(own.image) or base.image,
-            _built(own.build) or base.build,
-            base.servers + named,
-            _plain(own.network_mode) or base.network,
-        )
-
-
-def _plain(text: str) -> str:
-    """A variable gives its default, if it has one, and else stays as written.
-
-    >>> _plain("${REGISTRY}/shop:${TAG:-latest}")
-    '${REGISTRY}/shop:latest'
-    """
-    return _DEFAULT.sub(r"\1", text).strip()
-
-
-def _built(build: str | _Build) -> str:
-    if not build:
-        return ""
-    parts = [build] if isinstance(build, str) else [build.context, build.dockerfile, build.target]
-    return _plain(" ".join(["build", os.path.normpath(parts[0]), *filter(None, parts[1:])]))
+def _undeclared(services: Mapping[str, Tree], content: Tree) -> Iterator[Finding]:
+    """A name that still holds a variable cannot be judged."""
+    for name, service in services.items():
+        for kind in RESOURCES:
+            uses = service.get(kind, {})
+            known = {"", *content.get(kind, ()), *(["default"] if kind == "networks" else [])}
+            for used in uses if kind in ("networks", "models") else uses.values():
+                if used not in known and "$" not in used:
+                    yield Finding("undeclared", ASSEMBLY, (name, f"{kind}.{used}"))
 
 
 def _model(title: str, images: dict[str, str], servers: dict[str, list[str]]) -> Model:

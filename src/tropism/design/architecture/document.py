@@ -200,7 +200,20 @@ def _level(components: dict[str, Component], read: _Level) -> Level:
 
 
 def save(model: Model, path: PathLike) -> None:
-    """Write a model in our format, whole or not at all: as YAML, or JSON if so named."""
+    """Write a model in our format, whole or not at all.
+
+    Parameters
+    ----------
+    model
+        The architecture.
+    path
+        The file to write: JSON if its name ends in `.json`, and else YAML.
+
+    Raises
+    ------
+    InputError
+        If the name has another tool's ending, or the file cannot be written.
+    """
     if suffix(path) in (".toml", ".dedal", ".xmi", ".ecore", ".xml", ".dsl"):
         raise InputError(f"{path}: a model is written as YAML; name a .yaml file")
     if suffix(path) == ".json":

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from tropism.design.architecture.formula import FALSE, Formula
+from tropism.design.architecture.formula import FALSE
 from tropism.design.architecture.model import (
     CONFIGURATION,
     SPECIFICATION,
@@ -19,6 +19,7 @@ from tropism.design.architecture.model import (
     End,
     Level,
 )
+from tropism.design.architecture.newcomers import Newcomers
 from tropism.design.architecture.relations import Catalogue
 
 
@@ -60,10 +61,10 @@ class Edits:
     """
 
     def __init__(
-        self, formula: Formula, where: str, level: Level, repository: Catalogue, fixed: bool
+        self, newcomers: Newcomers, where: str, level: Level, repository: Catalogue, fixed: bool
     ) -> None:
-        self.formula, self.where, self.level = formula, where, level
-        self.repository, self.fixed = repository, fixed
+        self.formula, self.where, self.level = newcomers.formula, where, level
+        self.repository, self.fixed, self.newcomers = repository, fixed, newcomers
         self.classes = repository.relations.repository
         self.on_node: Callable[[Node, int], None] = lambda *_: None
         self.on_link: Callable[[Link, int], None] = lambda *_: None
@@ -119,8 +120,25 @@ class Edits:
         free = (each for each in self.substitutes(name) if each.kind not in self.level.components)
         return next((each for each in free if equal(own, each)), None)
 
+    def arrival_costs(self, kind: Component) -> list[int]:
+        """A newcomer cannot arrive unless one of these costs is paid."""
+        names = self.replaceable().get(kind, ())
+        departures = [self.moved(n) for n in names if not self._displaces(Fate(n, kind, False))]
+        return [self.newcomers.first(kind.kind), *departures]
+
     def _cost(self) -> int:
         return FALSE if self.fixed else self.formula.cost()
+
+    def _arrival(self, kind: Component) -> int:
+        if kind.kind not in self.newcomers.classes:
+            return self._cost()
+        return self.newcomers.arrival(kind.kind, repeatable=self.where != CONFIGURATION)
+
+    def _displaces(self, fate: Fate) -> bool:
+        """Whether it is a plain replacement for which the new class pays."""
+        name, by, removed = fate
+        plain = not removed and name in self.level.components
+        return by is not None and plain and self.newcomers.pays_for(name, by.kind)
 
     def _start(self, name: str) -> Component | None:
         """An absent class counts too: it can be added, to hand its connections to a substitute."""
@@ -148,8 +166,18 @@ class Edits:
             return FALSE
         if name in self.level.components:
             fates += self._sheddings(name)
-        moved = self._cost()
-        self.formula.add(-moved, self.formula.some(map(self._outcome, fates)))
+        formula, displacements = self.formula, [each for each in fates if self._displaces(each)]
+        paid = self._cost()
+        others = (each for each in fates if not self._displaces(each))
+        formula.add(-paid, formula.some(map(self._outcome, others)))
+        if not displacements:
+            return paid
+        displaced = formula.variable()
+        formula.add(-displaced, formula.some(map(self._outcome, displacements)))
+        kinds = [each.by.kind for each in displacements if each.by]
+        formula.add(-displaced, *map(self.newcomers.displacing, kinds))
+        moved = formula.either(paid, displaced)
+        formula.add(-moved, paid, displaced)
         return moved
 
     def _sheddings(self, name: str) -> list[Fate]:
@@ -166,7 +194,12 @@ class Edits:
             return self.fates[fate]
         formula, (name, by, removed) = self.formula, fate
         twice = by is not None and (removed or name not in self.level.components)
-        made = self.fates[fate] = self._cost() if twice else formula.variable()
+        if by and self._displaces(fate):
+            made = self._arrival(by)
+            formula.add(-made, self.newcomers.displacing(by.kind))
+        else:
+            made = self._cost() if twice else formula.variable()
+        self.fates[fate] = made
         formula.add(-made, self.moved(name))
         self._only(self._some_fate, name, made)
         if removed:
@@ -224,7 +257,7 @@ class Edits:
         if self.is_original(node):
             formula.add(self.moved(name), made)
         if not self.is_original(node) or self.where == CONFIGURATION:
-            ways.append(self.additions.setdefault(node, self._cost()))
+            ways.append(self.additions.setdefault(node, self._arrival(node.component)))
         for way in ways:
             formula.add(-way, made)
             self._only(self._some_arrival, name, way)

@@ -45,6 +45,11 @@ class Finding(NamedTuple):
     level: str
     subjects: tuple[str | End, ...]
 
+    @property
+    def components(self) -> list[str]:
+        """The subjects without their ports."""
+        return [each if isinstance(each, str) else each.component for each in self.subjects]
+
 
 @dataclass(frozen=True, eq=False)
 class Component:
@@ -87,8 +92,8 @@ class Interface:
 class Model:
     """`operations` holds each interface's own and inherited operations, without white space.
 
-    `clashes` are the `name` findings, which only a reader can see. An `imported` model came from
-    another tool's file.
+    `clashes` are the findings that only a reader can see, such as `name` and `cycle`, and that no
+    operation mends. An `imported` model came from another tool's file.
     """
 
     name: str

@@ -55,7 +55,24 @@ class _Operation(Ports):
 
 
 def evolve(model: Model, operations: Iterable[Mapping[str, Any]]) -> Model:
-    """The model after some operations. The one given stays as it was."""
+    """Apply operations to a copy of a model.
+
+    Parameters
+    ----------
+    model
+        The architecture, which stays as it was.
+    operations
+        A change or a plan.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    InputError
+        If an operation cannot be applied in its turn.
+    """
 
     def refusal(location: Location, cause: str) -> InputError:
         index, *keys = location
@@ -65,7 +82,25 @@ def evolve(model: Model, operations: Iterable[Mapping[str, Any]]) -> Model:
 
 
 def load_change(path: PathLike, model: Model) -> list[Operation]:
-    """Read a list of operations, each of which can be applied to `model` in its turn."""
+    """Read a change from a file.
+
+    Parameters
+    ----------
+    path
+        A list of operations in YAML or JSON.
+    model
+        The architecture that it is meant for.
+
+    Returns
+    -------
+    list of dict
+        The operations, as `plan` and `evolve` take them.
+
+    Raises
+    ------
+    InputError
+        If an operation cannot be applied in its turn. The message names its line.
+    """
     data = read_data(path)
     if not isinstance(data, list | None):
         raise InputError(f"{path}: is not a change; expected a list of operations, each after a -")

@@ -9,7 +9,25 @@ from tropism.design.architecture.results import Placement
 def place(model: Model, seconds: float = 10, seed: int = 0, jobs: int | None = 1) -> Placement:
     """Pack the instances, each with its class's `needs`, into hosts of the capacity `host`.
 
-    The call ends when no fewer hosts can do, or after `seconds`.
+    Parameters
+    ----------
+    model
+        An architecture with an assembly and a `host`.
+    seconds
+        The time limit. The call ends sooner if no fewer hosts can do.
+    seed
+        The seed of the search.
+    jobs
+        How many cores to use; 0 for all.
+
+    Returns
+    -------
+    Placement
+
+    Raises
+    ------
+    InputError
+        If the model lacks an assembly or a capacity, or an instance fits no host.
     """
     if ASSEMBLY not in model.levels:
         raise InputError(f"{model.name} has no assembly to place")

@@ -14,8 +14,10 @@ from tropism.design.architecture.results import Operation, Plan, reported
 from tropism.design.architecture.rules import findings
 from tropism.design.architecture.schedule import schedule
 
-GRACE_SECONDS = 10.0
-"""After the limit, for each of two tries to finish some plan."""
+FINISHING_SHARE = 0.1
+"""The share of the time limit that is kept for each of two tries to finish some plan."""
+LEAST_FINISHING_SECONDS = 2.0
+"""Each try gets this long, however short the limit."""
 FEW_SUBSTITUTES = 3
 """For each class, in the second try: it is interchangeable classes that make a formula large."""
 
@@ -26,14 +28,33 @@ def plan(
     revise: bool = False,
     seconds: float = 60,
 ) -> Plan:
-    """The fewest operations that leave no finding after `change`, and do not undo it.
+    """Find the fewest operations that leave no finding after a change, and do not undo it.
 
-    The specification is fixed unless `revise` is set. If there is no plan, `findings` lists what
-    blocks it. After `seconds`, any plan will do, and `shortest` is false.
+    Parameters
+    ----------
+    model
+        The architecture, which is left as it is.
+    change
+        Operations to apply first, each a dictionary with `op` and `level`.
+    revise
+        Whether the plan may edit the specification.
+    seconds
+        The time limit. Its last fifth, or 4 s if that is more, goes to finding any plan at all.
+
+    Returns
+    -------
+    Plan
+        `shortest` is false if time ran out. With no plan, `findings` lists what blocks it.
+
+    Raises
+    ------
+    InputError
+        If an operation of the change cannot be applied, or `seconds` is not positive.
     """
     if not seconds > 0:
         raise InputError(f"seconds is {seconds}; expected more than 0")
-    formula = Formula(time.monotonic() + seconds)
+    formula = Formula(time.monotonic() + seconds * (1 - 2 * FINISHING_SHARE))
+    finishing = max(seconds * FINISHING_SHARE, LEAST_FINISHING_SECONDS)
     changed, relations = evolve(model, change), Relations(model)
     found = findings(changed, relations)
     if not found:
@@ -49,9 +70,9 @@ def plan(
     try:
         steps, shortest = _search(whole, changed), formula.exact
     except OutOfTimeError:
-        steps, shortest = _finish(whole, changed), False
+        steps, shortest = _finish(whole, changed, finishing), False
         if steps is None and not formula.refused:
-            steps = _finish(repairs(Formula(0), FEW_SUBSTITUTES), changed)
+            steps = _finish(repairs(Formula(0), FEW_SUBSTITUTES), changed, finishing)
     if formula.refused:
         blocking = (each for each, demand in whole.demands.items() if demand in formula.refused)
         return {"plan": None, "shortest": True, "findings": reported(blocking)}
@@ -60,10 +81,10 @@ def plan(
     return {"plan": steps, "shortest": shortest}
 
 
-def _finish(repairs: Repairs, changed: Model) -> list[Operation] | None:
+def _finish(repairs: Repairs, changed: Model, seconds: float) -> list[Operation] | None:
     """Any plan that turns up soon."""
     repairs.formula.settle()
-    repairs.formula.deadline = time.monotonic() + GRACE_SECONDS
+    repairs.formula.deadline = time.monotonic() + seconds
     try:
         return _search(repairs, changed)
     except OutOfTimeError:
@@ -86,8 +107,7 @@ def _search(repairs: Repairs, changed: Model) -> list[Operation] | None:
         known = len(seen)
         for each in broken:
             held = draft.levels[each.level].components
-            names = (one if isinstance(one, str) else one.component for one in each.subjects)
-            key = each, tuple(held[name].kind if name in held else "" for name in names)
+            key = each, tuple(held[name].kind if name in held else "" for name in each.components)
             if key not in seen:
                 seen.add(key)
                 repairs.forbid(each, draft)

@@ -23,6 +23,7 @@ from tropism.design.architecture.model import (
     Model,
     free_name,
 )
+from tropism.design.architecture.newcomers import Newcomers, wanted_classes
 from tropism.design.architecture.relations import Catalogue
 from tropism.design.architecture.roles import NewRoles
 
@@ -52,9 +53,13 @@ class Repairs:
         self._taken: dict[str, set[str]] = {}
         self._named: dict[str, dict[Component, list[str]]] = {}
         self._present: dict[str, Catalogue] = {}
+        wanted = wanted_classes(changed, found, repository)
         for where, level in changed.levels.items():
             fixed = where == SPECIFICATION and not revise
-            edits = self.edits[where] = Edits(formula, where, level, self.repository, fixed)
+            lacking = wanted - {each.kind for each in level.components.values()}
+            suspects = {name for each in found if each.level == where for name in each.components}
+            newcomers = Newcomers(formula, set() if where == SPECIFICATION else lacking, suspects)
+            edits = self.edits[where] = Edits(newcomers, where, level, self.repository, fixed)
             edits.on_node, edits.on_link = partial(self._node, where), partial(self._link, where)
             earlier = before.levels[where]
             self._taken[where] = {*level.components, *edits.touching, *earlier.components}
@@ -78,7 +83,7 @@ class Repairs:
         """Add the rule that a draft breaks."""
         rule, where, subjects = finding
         edits, held = self.edits[where], draft.levels[where].components
-        names = [each.component if isinstance(each, End) else each for each in subjects]
+        names = finding.components
         ports = [each.port for each in subjects if isinstance(each, End)]
         if not all(name in held for name in names):
             for name in names:
@@ -216,6 +221,8 @@ class Repairs:
             else:
                 rule, nodes = "uninstantiated", self._instances(node.component)
             covered = self.formula.some(map(self.edits[below].node, nodes))
+            if below == ASSEMBLY and node.name in self.edits[below].newcomers.classes:
+                self.formula.add(-covered, *self.edits[below].arrival_costs(node.component))
             self._rule(Finding(rule, where, (node.name,)), -self.edits[where].node(node), covered)
 
     def _implement_link(self, link: Link, held: int | None = None) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from tropism.core.files import PathLike
 from tropism.core.reports import Block, chart, facts, heading, table, write_report
 from tropism.design.architecture.drawing import FAULTY, NEW, Marks, figure
-from tropism.design.architecture.model import End, Model
+from tropism.design.architecture.model import Model
 from tropism.design.architecture.operations import evolve
 from tropism.design.architecture.placement import needs
 from tropism.design.architecture.relations import Relations
@@ -23,14 +23,32 @@ from tropism.design.architecture.rules import findings
 
 
 def write_check_report(path: PathLike, model: Model) -> None:
-    """Draw the levels, and list the findings."""
+    """Write a page that draws the levels and lists the findings.
+
+    Parameters
+    ----------
+    path
+        The HTML file to write.
+    model
+        The architecture to check.
+    """
     write_report(path, f"Architecture of {model.name}", _state(model, "Levels"))
 
 
 def write_plan_report(
     path: PathLike, model: Model, change: Iterable[Mapping[str, Any]], found: Plan
 ) -> None:
-    """Draw the levels after the change with their findings, then the plan and its result."""
+    """Write a page with the findings after a change, then the plan and its result.
+
+    Parameters
+    ----------
+    path
+        The HTML file to write.
+    model, change
+        What `plan` was given.
+    found
+        What `plan` returned.
+    """
     change = list(change)
     changed = evolve(model, change)
     blocks: list[Block] = [verdict(found)]
@@ -49,7 +67,17 @@ def write_plan_report(
 
 
 def write_placement_report(path: PathLike, model: Model, found: Placement) -> None:
-    """Chart how full each host is, and list its instances."""
+    """Write a page that charts how full each host is, and lists its instances.
+
+    Parameters
+    ----------
+    path
+        The HTML file to write.
+    model
+        What `place` was given.
+    found
+        What `place` returned.
+    """
     sizes = [[needs(model, name) for name in host] for host in found["hosts"]]
     bars = [
         {
@@ -75,10 +103,7 @@ def write_placement_report(path: PathLike, model: Model, found: Placement) -> No
 
 def _state(model: Model, title: str) -> list[Block]:
     found = findings(model, Relations(model))
-    marks: Marks = {
-        (level, *(each.component if isinstance(each, End) else each for each in subjects))
-        for _, level, subjects in found
-    }
+    marks: Marks = {(each.level, *each.components) for each in found}
     counts = {where.capitalize(): len(level.components) for where, level in model.levels.items()}
     listed = reported(found)
     return [

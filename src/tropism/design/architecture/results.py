@@ -10,6 +10,9 @@ Rows = tuple[list[str], list[tuple[Any, ...]]]
 
 MEANINGS = {
     "name": "the name is used twice",
+    "cycle": "the services wait for each other",
+    "imageless": "the service has neither image nor build",
+    "undeclared": "the project does not declare what the service uses",
     "dangling": "an end is no such port",
     "interface": "the provided type does not fit",
     "unbound": "a required port has no server",
@@ -68,7 +71,18 @@ def reported(findings: Iterable[Finding]) -> list[Reported]:
 
 
 def verdict(found: Plan) -> str:
-    """What came of planning, in a sentence."""
+    """Say what came of planning.
+
+    Parameters
+    ----------
+    found
+        What `plan` returned.
+
+    Returns
+    -------
+    str
+        One sentence.
+    """
     steps = found["plan"]
     if steps is None and found["findings"]:
         return "Refused: no plan mends these findings."
@@ -84,14 +98,36 @@ def verdict(found: Plan) -> str:
 
 
 def finding_rows(findings: Iterable[Reported]) -> Rows:
-    """A header and a row for each finding."""
+    """Lay findings out as a table.
+
+    Parameters
+    ----------
+    findings
+        The `findings` of a check or a plan.
+
+    Returns
+    -------
+    tuple of list
+        The header, and a row for each finding.
+    """
     return ["Level", "Rule", "Subjects", "Meaning"], [
         (f["level"], f["rule"], " → ".join(f["subjects"]), MEANINGS[f["rule"]]) for f in findings
     ]
 
 
 def plan_rows(operations: Iterable[Mapping[str, Any]]) -> Rows:
-    """A header and a row for each operation."""
+    """Lay operations out as a table.
+
+    Parameters
+    ----------
+    operations
+        A change or a plan.
+
+    Returns
+    -------
+    tuple of list
+        The header, and a row for each operation.
+    """
     return ["Step", "Level", "Operation"], [
         (step, each["level"], f"{each['op']} {_object(each)}")
         for step, each in enumerate(operations, 1)
@@ -99,7 +135,18 @@ def plan_rows(operations: Iterable[Mapping[str, Any]]) -> Rows:
 
 
 def host_rows(placement: Placement) -> Rows:
-    """A header and a row for each host."""
+    """Lay a placement out as a table.
+
+    Parameters
+    ----------
+    placement
+        What `place` returned.
+
+    Returns
+    -------
+    tuple of list
+        The header, and a row for each host.
+    """
     return ["Host", "Instances"], list(enumerate(placement["hosts"], 1))
 
 

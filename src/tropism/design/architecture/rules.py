@@ -21,7 +21,23 @@ from tropism.design.architecture.results import Check, Outline, reported
 
 
 def check(model: Model) -> Check:
-    """Every finding, and an outline of each level. A level in several pieces gets a warning."""
+    """Find where a level is inconsistent, or disagrees with the next.
+
+    Parameters
+    ----------
+    model
+        The architecture, as `load` gives it.
+
+    Returns
+    -------
+    Check
+        Every finding, and an outline of each level.
+
+    Warns
+    -----
+    InputWarning
+        For a level that is in several unconnected pieces.
+    """
     levels = {name: outline(level) for name, level in model.levels.items()}
     for name, level in levels.items():
         if (count := _pieces(level)) > 1:

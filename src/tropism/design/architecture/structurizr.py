@@ -1,7 +1,8 @@
 """Structurizr workspaces: people and systems are roles, and containers are classes."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from pydantic import ConfigDict
 from pydantic.alias_generators import to_camel
 
 from tropism.core.documents import Location, fault, validate
+from tropism.core.errors import InputError, InputWarning
 from tropism.core.files import PathLike
 from tropism.design.architecture.document import Foreign, Name
 from tropism.design.architecture.model import (
@@ -19,6 +21,7 @@ from tropism.design.architecture.model import (
     Component,
     Connection,
     End,
+    Finding,
     Interface,
     Level,
     Model,
@@ -57,12 +60,14 @@ class _Node(_Camel):
     environment: str = "Default"
     children: list["_Node"] = []
     container_instances: list[_Instance] = []
+    infrastructure_nodes: list[_Element] = []
 
 
 class _Model(_Camel):
     people: list[_Element] = []
     software_systems: list[_Element] = []
     deployment_nodes: list[_Node] = []
+    custom_elements: list[_Related] = []
 
 
 class _Workspace(_Camel):
@@ -71,11 +76,12 @@ class _Workspace(_Camel):
 
 
 def read_workspace(data: Any, path: PathLike) -> Model:
-    """The model of what was read from a workspace's JSON export."""
+    """Build the model of a workspace, given in the form of its JSON export."""
     workspace = validate(data, _Workspace, path)
     builder = _Builder()
     for element in workspace.model.people + workspace.model.software_systems:
         builder.take(element)
+    _check_ids(builder, workspace.model, path)
     builder.relate()
     levels = {SPECIFICATION: builder.roles, CONFIGURATION: builder.classes}
     placed = list(_instances(workspace.model.deployment_nodes, ("model", "deploymentNodes"), ""))
@@ -83,10 +89,50 @@ def read_workspace(data: Any, path: PathLike) -> Model:
         if each.container_id not in builder.class_of:
             raise fault(path, place, f'no container has the id "{each.container_id}"')
     if placed:
-        levels[ASSEMBLY] = builder.assembly([(host, each) for _, host, each in placed])
+        levels[ASSEMBLY] = builder.assembly(
+            [(host, each) for _, host, each in placed],
+            dict(_devices(workspace.model.deployment_nodes)),
+        )
     name, interfaces = workspace.name or Path(path).stem, builder.interfaces
     repository = dict(builder.classes.components)
-    return Model(name, interfaces, operations_of(interfaces), repository, levels)
+    clashes = tuple(_repeated_names(workspace.model))
+    return Model(name, interfaces, operations_of(interfaces), repository, levels, clashes=clashes)
+
+
+def _check_ids(builder: "_Builder", model: _Model, path: PathLike) -> None:
+    ids = builder.ids + [each.id for _, _, each in _instances(model.deployment_nodes, (), "")]
+    for repeated in _repeats(ids):
+        raise InputError(f'{path}: two elements have the id "{repeated}"')
+    known = {*ids, *(each.id for each in model.custom_elements)}
+    for source, target in builder.relationships:
+        if target not in known:
+            cause = f'the relationship from id "{source}" to "{target}", which no element has,'
+            warnings.warn(f"{path}: {cause} is left out", InputWarning, stacklevel=2)
+
+
+def _repeats(names: Iterable[str]) -> list[str]:
+    return [name for name, times in Counter(names).items() if times > 1]
+
+
+def _repeated_names(model: _Model) -> Iterator[Finding]:
+    """Structurizr wants each name to be unique within its parent."""
+    for name in _repeats(each.name for each in model.people + model.software_systems):
+        yield Finding("name", SPECIFICATION, (name,))
+    for system in model.software_systems:
+        names = _repeats(container.name for container in system.containers)
+        for container in system.containers:
+            components = _repeats(each.name for each in container.components)
+            names += [f"{container.name}/{name}" for name in components]
+        yield from (Finding("name", CONFIGURATION, (f"{system.name}/{name}",)) for name in names)
+    hosts = _repeated_hosts(model.deployment_nodes, [], "")
+    yield from (Finding("name", ASSEMBLY, (name,)) for name in hosts)
+
+
+def _repeated_hosts(nodes: list[_Node], devices: list[_Element], above: str) -> Iterator[str]:
+    hosts = [f"{above or node.environment}/{node.name}" for node in nodes]
+    yield from _repeats([*hosts, *(f"{above}/{each.name}" for each in devices)])
+    for host, node in zip(hosts, nodes, strict=True):
+        yield from _repeated_hosts(node.children, node.infrastructure_nodes, host)
 
 
 def _instances(
@@ -99,6 +145,23 @@ def _instances(
         yield from _instances(node.children, (*place, index, "children"), host)
 
 
+def _devices(nodes: list[_Node]) -> Iterator[tuple[str, list[str]]]:
+    """The id of each infrastructure node, with the ids that it passes requests on to."""
+    for node in nodes:
+        for each in node.infrastructure_nodes:
+            yield each.id, [relationship.destination_id for relationship in each.relationships]
+        yield from _devices(node.children)
+
+
+def _beyond(targets: list[str], devices: Mapping[str, list[str]]) -> list[str]:
+    """What is reached from `targets` through infrastructure nodes alone."""
+    reached, seen = list(targets), set(targets)
+    for each in reached:
+        reached += [one for one in devices.get(each, ()) if one not in seen]
+        seen.update(devices.get(each, ()))
+    return reached[len(targets) :]
+
+
 class _Builder:
     """Each element provides an interface of its name, and a container's extends its system's."""
 
@@ -108,6 +171,7 @@ class _Builder:
         self.role_of: dict[str, str] = {}
         self.class_of: dict[str, str] = {}
         self.relationships: list[tuple[str, str]] = []
+        self.ids: list[str] = []
 
     def take(self, element: _Element) -> None:
         role = self._interface(element.name)
@@ -127,6 +191,7 @@ class _Builder:
         return name
 
     def _note(self, element: _Element, role: str) -> None:
+        self.ids.append(element.id)
         self.role_of[element.id] = role
         self.relationships += [(element.id, each.destination_id) for each in element.relationships]
 
@@ -143,20 +208,23 @@ class _Builder:
             for name, ports in requires.items():
                 level.components[name] = replace(level.components[name], requires=ports)
 
-    def assembly(self, placed: list[tuple[str, _Instance]]) -> Level:
+    def assembly(
+        self, placed: list[tuple[str, _Instance]], devices: Mapping[str, list[str]]
+    ) -> Level:
+        """A load balancer or the like joins two instances if their containers are related."""
         level, names = Level(), {}
         for host, each in placed:
             kind = self.class_of[each.container_id]
             name = names[each.id] = free_name(_word(f"{host}/{kind}"), level.components)
             level.components[name] = self.classes.components[kind]
         for _, each in placed:
-            for relationship in each.relationships:
-                client, server = names[each.id], names.get(relationship.destination_id)
-                if (
-                    server
-                    and (kind := level.components[server].kind) != level.components[client].kind
-                ):
-                    level.connections[_connection(client, server, kind)] = None
+            client = names[each.id]
+            own = level.components[client]
+            direct = [relationship.destination_id for relationship in each.relationships]
+            for target in filter(names.__contains__, direct + _beyond(direct, devices)):
+                kind = level.components[names[target]].kind
+                if kind != own.kind and (target in direct or _port(kind) in own.requires):
+                    level.connections[_connection(client, names[target], kind)] = None
         return level
 
 
