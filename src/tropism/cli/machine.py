@@ -64,7 +64,7 @@ def check(
     fair
         Judge --ltl on weakly fair runs only.
     events
-        For a chart: the events that may come from outside, as a,b,c. All that it names by default.
+        For a chart: the events that may come from outside, as a,b,c.*; any by default.
     max_states
         Stop at this many states: 10,000,000 by default, or 200,000 for a chart.
     traces
@@ -85,17 +85,17 @@ def check(
         outcome, interrupted = stop.best, True
     verdicts = outcome["results"]
     if traces:
-        _write_traces(traces, verdicts)
+        _write_traces(traces, verdicts, chart=not isinstance(loaded, machines.Network))
     if report:
         machines.write_report(report, loaded.name, loaded.outlines, outcome=outcome)
     if json:
         print_json(outcome)
     else:
-        extent = (
-            "" if outcome["complete"] else " so far; the search is incomplete (see --max-states)"
-        )
+        extent = "" if outcome["complete"] else " so far; the search is incomplete"
         print_text(f"{loaded.name}: {outcome['states']:,} states{extent}")
         print_table(["Rule", "Verdict"], [(k, machines.summary(v)) for k, v in verdicts.items()])
+        for reason in machines.reasons(outcome):
+            print_text(reason)
         for rule, verdict in verdicts.items():
             if "trace" in verdict and (rule in further or not verdict["holds"]):
                 print_table(machines.TRACE_HEADER, machines.trace_rows(verdict), rule)
@@ -104,7 +104,7 @@ def check(
     return 0 if outcome["complete"] and all(each["holds"] for each in verdicts.values()) else 1
 
 
-def _write_traces(folder: Path, verdicts: "dict[str, machines.Verdict]") -> None:
+def _write_traces(folder: Path, verdicts: "dict[str, machines.Verdict]", *, chart: bool) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     taken: set[str] = set()
     for rule, verdict in verdicts.items():
@@ -113,7 +113,7 @@ def _write_traces(folder: Path, verdicts: "dict[str, machines.Verdict]") -> None
             while stem.lower() in taken:
                 stem += "_"
             taken.add(stem.lower())
-            machines.write_steps(folder / f"{stem}.csv", verdict["steps"])
+            machines.write_steps(folder / f"{stem}.csv", verdict["steps"], chart=chart)
 
 
 @app.command
@@ -140,7 +140,8 @@ def run(
     events
         One event for each step, as a,b,c; in a network, tick is a step without one.
     input_file
-        A table with a row for each step, and columns for the inputs and the event.
+        A table with a row for each step, and columns for the inputs and the event. For a
+        chart: event, data (JSON), and after (seconds since the row before).
     steps
         Take this many steps in all; those past the events and rows have no event.
     """
@@ -151,7 +152,7 @@ def run(
     for at, name in enumerate(_names(events)):
         if at == len(script):
             script.append({})
-        if "event" in script[at]:
+        if "event" in script[at] or "timer" in script[at]:
             raise InputError(f"{input_file}: has events already; leave out --events")
         script[at]["event"] = name
     running, fault = loaded.start(seed), None
@@ -159,7 +160,7 @@ def run(
         running.replay(script[:steps])
         if steps is not None:
             running.wait(max(steps - len(script), 0))
-        elif is_chart:
+        elif is_chart and not any("after" in step or "timer" in step for step in script):
             running.finish()
     except machines.StepError as error:
         fault = error

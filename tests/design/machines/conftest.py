@@ -1,6 +1,8 @@
 import pytest
 
+from tests.design.machines.charts import ROOT
 from tropism.core.examples import EXAMPLES
+from tropism.design import machines
 
 
 @pytest.fixture
@@ -15,3 +17,11 @@ def write(tmp_path):
         return tmp_path / name
 
     return save
+
+
+@pytest.fixture
+def chart(write):
+    def load(body, language="ecmascript"):
+        return machines.load(write("c.scxml", ROOT.format(language, body)))
+
+    return load

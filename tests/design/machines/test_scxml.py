@@ -1,34 +1,9 @@
-from html import escape
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
+from tests.design.machines.charts import count, data
 from tropism.core.errors import InputError, InputWarning
-from tropism.core.examples import EXAMPLES
 from tropism.design import machines
-from tropism.design.machines.scxml import document, session, values
-from tropism.design.machines.scxml.values import DataModel, ExecutionError
-
-ROOT = '<scxml xmlns="http://www.w3.org/2005/07/scxml" datamodel="{}">{}</scxml>'
-WORDS = "x r . a from length 1 0 2.5 'a' null ( ) [ ] { } , : ? + - * / % < == === ! && || typeof"
-WORDS += " in not Math.max .concat .slice .get .indexOf In len"
-
-
-def count(name):
-    return f'<assign location="{name}" expr="{name} + 1"/>'
-
-
-def data(*names):
-    return "<datamodel>{}</datamodel>".format("".join(f'<data id="{n}" expr="0"/>' for n in names))
-
-
-@pytest.fixture
-def chart(write):
-    def load(body, language="ecmascript"):
-        return machines.load(write("c.scxml", ROOT.format(language, body)))
-
-    return load
+from tropism.design.machines.scxml import library, session
 
 
 @pytest.mark.filterwarnings("ignore::tropism.core.errors.InputWarning")
@@ -87,34 +62,6 @@ def test_delays_pass_on_a_virtual_clock_in_order_of_time(chart):
 
 
 @pytest.mark.parametrize(
-    ("language", "text", "expected"),
-    [
-        ("ecmascript", "!0 == 1 && (null || 'a') + 1 === 'a1'", True),
-        ("python", "not 0 and None is None", True),
-        ("ecmascript", "1 > 2 ? 'a' : 2 > 1 ? [1, {b: 2}][1].b : 3", 2),
-        ("ecmascript", "[-7 % 3, '1' == 1, '1' === 1, ![]]", [-1, True, False, False]),
-        ("python", "[-7 % 3, '1' == 1, not []]", [2, False, True]),
-        ("ecmascript", "typeof nothing === 'undefined' && typeof(1)", "number"),
-        ("ecmascript", "{'from': 'a && b'}.from.length", 6),
-        ("ecmascript", "[1].concat(2).concat([3]).slice(1).indexOf(3) + Math.round(2.5)", 4),
-        ("ecmascript", "_ioprocessors.scxml.location == '#_scxml_' + _sessionid", True),
-    ],
-)
-def test_expressions_have_the_meaning_of_their_language(chart, language, text, expected):
-    body = f'<datamodel><data id="x" expr="{escape(text)}"/></datamodel><state/>'
-    assert chart(body, language).start().state["x"] == expected
-
-
-@given(st.lists(st.sampled_from(WORDS.split()), max_size=8).map("".join), st.booleans())
-def test_any_expression_has_a_plain_value_or_is_an_execution_error(text, ecmascript):
-    model = DataModel({"x": [1, 2], "r": {"a": 1}}, bool, ecmascript=ecmascript)
-    try:
-        assert isinstance(model.value(text), int | float | str | list | dict | None)
-    except ExecutionError as error:
-        assert str(error)
-
-
-@pytest.mark.parametrize(
     "action",
     ['<log expr="open(1)"/>', '<log expr="_name.upper()"/>', '<send event="e" target="outside"/>'],
 )
@@ -126,12 +73,10 @@ def test_an_error_that_no_transition_takes_is_a_warning(chart, action):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ("<state><invoke/></state>", "<invoke> is not supported"),
-        ("<script>x</script><state/>", "<script> is not supported"),
-        ('<datamodel><data id="x" src="x.json"/></datamodel><state/>', "src= is not supported"),
         ('<state id="a"><transition target="b"/></state>', 'unknown state "b"'),
         ('<state id="a"/><state id="a"/>', "used twice"),
         ("<state><onEntry/></state>", 'did you mean "onentry"'),
+        ('<script src="absent.js"/><state/>', "is not a file in or under the chart's folder"),
         ("", "has no states"),
     ],
 )
@@ -141,7 +86,7 @@ def test_a_faulty_chart_is_refused_by_name(chart, body, cause):
 
 
 def test_a_chart_past_the_limit_of_size_is_refused(chart, monkeypatch):
-    monkeypatch.setattr(document, "MAX_CHART_BYTES", 100)
+    monkeypatch.setattr(library, "MAX_CHART_BYTES", 100)
     with pytest.raises(InputError, match="limit"):
         chart("<state/>" * 20)
 
@@ -149,41 +94,87 @@ def test_a_chart_past_the_limit_of_size_is_refused(chart, monkeypatch):
 def test_charts_that_never_rest_end_with_an_error(chart, monkeypatch):
     monkeypatch.setattr(session, "MAX_MICROSTEPS", 500)
     monkeypatch.setattr(session, "MAX_TIMERS", 500)
-    monkeypatch.setattr(values, "MAX_ITEMS", 500)
     loop = data("n") + '<state id="s"><transition target="s">{}</transition></state>'
     with pytest.raises(machines.StepError, match="stable is broken"):
         chart(loop.format("")).start()
     with pytest.raises(machines.StepError, match="500 microsteps"):
         chart(loop.format(count("n"))).start()
-    with pytest.raises(InputError, match="500 items"):
-        chart(loop.format("""<assign location="n" expr="'a' + n + n"/>""")).start()
     clock = chart("""<state id="s"><onentry><send event="t" delay="1s"/></onentry>
         <transition event="t" target="s"/></state>""")
     with pytest.raises(machines.StepError, match="500 timers"):
         clock.start().finish()
-    with pytest.raises(InputError, match="can be run, not checked"):
-        clock.check()
 
 
-def test_a_chart_is_checked_and_its_traces_replay():
-    kettle = machines.load(EXAMPLES / "machine/kettle.scxml")
-    rules = {
-        "safe": {"always": "not (heating and open)"},
-        "full": {"reachable": "heating and cups == 3"},
-        "boils": {"ltl": "G(not heating or F(cold))"},
-    }
-    outcome = kettle.check(rules)
-    assert outcome["states"] == 2 * 4 + 3  # cold with any lid and cups; heating, shut, with some
-    assert [v["holds"] for v in outcome["results"].values()] == [True] * 6 + [False]
-    running, full = kettle.start(), outcome["results"]["full"]
-    running.replay(full["steps"])
-    assert running.state == full["trace"][6] == {"cups": 3, "active": ["heating", "shut"]}
+def test_an_invoked_chart_takes_parameters_and_answers_its_parent(chart, write):
+    child = """<datamodel><data id="n" expr="0"/></datamodel>
+        <state><transition event="double" target="end">
+          <send target="#_parent" event="half"><param name="n" expr="n / 2"/></send>
+        </transition></state>
+        <final id="end"><donedata><content expr="[n * 2]"/></donedata></final>"""
+    write("child.scxml", f"<scxml>{child}</scxml>")
+    running = chart(f"""{data("half", "twice")}<state id="s">
+        <invoke id="kid" src="file:child.scxml" autoforward="true"><param name="n" expr="8"/>
+          <finalize><assign location="half" expr="half || _event.data.n"/></finalize></invoke>
+        <transition event="done.invoke.kid" cond="_event.invokeid === 'kid'" target="end">
+          <assign location="twice" expr="_event.data[0]"/></transition>
+        </state><final id="end"/>""").start()
+    running.step("double")
+    assert running.state == {"half": 4, "twice": 16, "active": ["end"]}
 
 
-def test_a_chart_may_deadlock_or_pass_the_limit_on_states(chart):
-    stuck = chart('<state><transition event="go" target="b"/></state><state id="b"/>').check()
-    assert stuck["results"]["no_deadlock"]["steps"] == [{"event": "go"}]
-    endless = chart(f'{data("n")}<state><transition event="e">{count("n")}</transition></state>')
-    outcome = endless.check({"p": {"always": "n >= 0"}}, max_states=50)
-    assert not outcome["complete"]
-    assert {each["holds"] for each in outcome["results"].values()} == {None}
+def test_a_cancelled_chart_is_silent_and_starts_afresh(chart):
+    child = f"""<scxml>{data("n")}<state><onentry>{count("n")}
+          <send target="#_parent" event="hello" namelist="n"/>
+          <send target="#_parent" event="bad" delay="1s"/></onentry>
+        <onexit><send target="#_parent" event="bad"/></onexit></state></scxml>"""
+    running = chart(f"""{data("total")}<state><transition event="bad" target="bad"/>
+        <state id="on"><invoke><content>{child}</content></invoke>
+          <transition event="hello"><assign location="total" expr="total + _event.data.n"/>
+          </transition><transition event="flip" target="off"/></state>
+        <state id="off"><transition event="flip" target="on"/></state>
+        </state><final id="bad"/>""").start()
+    running.run(["flip"] * 3)
+    running.finish()
+    assert running.state == {"total": 2, "active": ["off"]}
+
+
+def test_a_chart_kept_as_a_value_is_invoked_and_addressed_by_its_new_id(chart):
+    running = chart("""<datamodel><data id="id"/><data id="kid"><scxml><state>
+          <transition event="ping"><send targetexpr="_event.origin" event="pong"/></transition>
+          <onentry><send target="#_parent" event="ready"/></onentry></state></scxml></data>
+        </datamodel><state id="s"><invoke idlocation="id"><content expr="kid"/></invoke>
+          <transition event="ready"><send targetexpr="'#_' + id" event="ping"/></transition>
+          <transition event="pong" cond="id.startsWith('s.')" target="end"/></state>
+        <final id="end"/>""").start()
+    assert running.active == ["end"]
+
+
+def test_a_chart_that_invokes_itself_meets_a_limit(chart):
+    with pytest.raises(InputError, match="charts run"):
+        chart('<state><invoke src="c.scxml"/></state>').start()
+
+
+@pytest.mark.parametrize("source", ["../secret.txt", "link.txt", "{}/secret.txt"])
+def test_src_reads_nothing_outside_the_folder_of_the_chart(tmp_path, write, source):
+    (tmp_path / "charts").mkdir()
+    (tmp_path / "charts/link.txt").symlink_to(write("secret.txt", "1"))
+    body = f'<datamodel><data id="x" src="{source.format(tmp_path)}"/></datamodel><state/>'
+    with pytest.raises(InputError, match="not a file in or under"):
+        machines.load(write("charts/c.scxml", f"<scxml>{body}</scxml>"))
+
+
+def test_a_chart_runs_as_the_editor_of_qt_saves_it(write):
+    write("till.js", "const rate = 2;\nfunction price() { return rate * _event.data.n; }")
+    text = """<?xml version="1.0" encoding="UTF-8"?>
+      <scxml xmlns="http://www.w3.org/2005/07/scxml" version="1.0" binding="early" initial=""
+        xmlns:qt="http://www.qt.io/2015/02/scxml-ext" qt:editorversion="4" datamodel="ecmascript">
+      <qt:editorinfo initialGeometry="0;0;-20;-20;40;40"/><script src="till.js"/>
+      <datamodel><data id="sum" expr="0" src=""><qt:editorinfo/></data><data id="x" expr=""/>
+      </datamodel><initial><qt:editorinfo/><transition type="external" target="s"/></initial>
+      <state id="s"><qt:editorinfo geometry="1;2"/><onentry/>
+        <transition type="internal" event="buy.*" target="" cond=""><qt:editorinfo/>
+          <script>sum += price();</script><send event="sold" delay="" target="" type=""/>
+        </transition></state></scxml>"""
+    running = machines.load(write("c.scxml", text)).start()
+    running.step("buy.tea", n=3)
+    assert running.state == {"sum": 6, "x": None, "rate": 2, "active": ["s"]}

@@ -4,6 +4,7 @@ from .loading import inspect as inspect
 from .loading import load as load
 from .network import Network as Network
 from .report import TRACE_HEADER as TRACE_HEADER
+from .report import reasons as reasons
 from .report import summary as summary
 from .report import trace_rows as trace_rows
 from .report import write_report as write_report
@@ -16,5 +17,6 @@ from .runs import Run as Run
 from .scripts import read_steps as read_steps
 from .scripts import write_steps as write_steps
 from .scxml import Chart as Chart
+from .scxml import Effort as Effort
 from .scxml import Session as Session
 from .terms import GRAMMAR as GRAMMAR

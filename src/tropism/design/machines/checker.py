@@ -27,7 +27,11 @@ def decide(space: Space, rules: Mapping[str, Rule]) -> Outcome:
 
 
 def _unrefuted(space: Space) -> Verdict:
-    return {"holds": True if space.complete else None}
+    return {"holds": True} if space.complete else _undecided()
+
+
+def _undecided() -> Verdict:
+    return {"holds": None, "reason": "the search stopped early; see --max-states and --seconds"}
 
 
 def _traced(space: Space, holds: bool, state: int, then: Sequence[Step] = ()) -> Verdict:
@@ -47,7 +51,7 @@ def _reachable(space: Space, rule: Rule) -> Verdict:
     for term in rule.terms:
         truths = space.truths([term])
         if not truths.any():
-            return {"holds": False if space.complete else None}
+            return {"holds": False} if space.complete else _undecided()
         furthest = max(furthest, int(truths.argmax()))
     return _traced(space, True, furthest)
 

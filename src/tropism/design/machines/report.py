@@ -24,6 +24,23 @@ def summary(verdict: Verdict) -> str:
     return f"{word} after {steps} step{'s' * (steps != 1)}" if steps else f"{word} at the start"
 
 
+def reasons(outcome: Outcome) -> list[str]:
+    """Say why rules are undecided.
+
+    Parameters
+    ----------
+    outcome
+        The result of a check.
+
+    Returns
+    -------
+    list of str
+        A sentence for each reason.
+    """
+    given = (each["reason"] for each in outcome["results"].values() if "reason" in each)
+    return [f"Undecided, because {reason}." for reason in dict.fromkeys(given)]
+
+
 def _spelt(values: State) -> str:
     return ", ".join(
         f"{name}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
@@ -32,7 +49,14 @@ def _spelt(values: State) -> str:
 
 
 def _cause(step: Step) -> str:
-    parts = step.get("event"), _spelt(step.get("inputs", {})), step.get("transition")
+    parts = (
+        step.get("event"),
+        _spelt(step.get("inputs", {})),
+        _spelt({"data": step["data"]}) if "data" in step else None,
+        f"after {step['after']:.12g} s" if step.get("after") else None,
+        f"timer {step['timer']}" if "timer" in step else None,
+        step.get("transition"),
+    )
     return "; ".join(filter(None, parts)) or "tick"
 
 
@@ -82,6 +106,7 @@ def write_report(
                 {"States": f"{outcome['states']:,}", "Complete": outcome["complete"]}
             )
             yield reports.table(["Rule", "Verdict"], [(k, summary(v)) for k, v in verdicts.items()])
+            yield from reasons(outcome)
             for rule, verdict in sorted(verdicts.items(), key=lambda x: bool(x[1]["holds"])):
                 if "trace" in verdict:
                     yield reports.heading(f"{rule} {summary(verdict)}")

@@ -14,11 +14,18 @@ State = dict[str, Any]
 
 
 class Step(TypedDict, total=False):
-    """What the outside does in one step and, if interleaved, which `transition` fires."""
+    """What the outside does in one step and, if interleaved, which `transition` fires.
+
+    For a chart, `inputs` are the fields of the event's data, and `data` is any other JSON value.
+    The event comes `after` so many seconds. A step without one lets the next `timer` run out.
+    """
 
     event: str
-    inputs: dict[str, int]
+    inputs: dict[str, Any]
     transition: str
+    data: Any
+    after: float
+    timer: str
 
 
 class Trace(TypedDict):
@@ -29,7 +36,7 @@ class Trace(TypedDict):
 
 
 class Verdict(TypedDict):
-    """`holds` is None if the search ended too soon to tell.
+    """`holds` is None if the search could not tell, and `reason` then says why.
 
     `steps[i]` is taken in `trace[i]`. A step out of the last state is the one that breaks the
     rule or, for LTL, the one that leads back to `trace[loop]`. `cause` names a variable at fault.
@@ -40,6 +47,7 @@ class Verdict(TypedDict):
     steps: NotRequired[list[Step]]
     loop: NotRequired[int]
     cause: NotRequired[str]
+    reason: NotRequired[str]
 
 
 class Outcome(TypedDict):

@@ -1,5 +1,6 @@
 """Steps as tables: a row for each, with a column for the event, each input and the transition."""
 
+import json
 import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from tropism.design.machines.results import Step
 if TYPE_CHECKING:
     from tropism.design.machines.assembly import Slot
 
+_CHART_COLUMNS = ("data", "after", "timer")
 _TRUTHS = {
     **dict.fromkeys(("true", "yes", "on", "1", "1.0"), True),
     **dict.fromkeys(("false", "no", "off", "0", "0.0"), False),
@@ -22,16 +24,39 @@ _TRUTHS = {
 def read_steps(
     path: PathLike, inputs: "Sequence[Slot]" = (), events: Sequence[str] | None = None
 ) -> list[Step]:
-    """The steps of a CSV file or workbook. An input whose cell is empty keeps its level.
+    """Read the steps of a CSV file or workbook.
 
-    Given a network's `events`, the table may have only those, in any letter case.
+    Parameters
+    ----------
+    path
+        A table with a row for each step.
+    inputs
+        A network's inputs. One whose cell is empty keeps its level.
+    events
+        A network's events. The table may have only those, in any letter case. With neither
+        these nor inputs, the table is a chart's, and may have `data`, `after` and `timer`;
+        any other column is then a field of the event's data.
+
+    Returns
+    -------
+    list of Step
+
+    Raises
+    ------
+    InputError
+        If a column or a cell does not fit.
     """
+    for_chart = events is None and not inputs
     names = [slot.name for slot in inputs]
-    known = [*names, *(key for key in ("event", "transition", "step") if key not in names)]
+    keys = ("event", "transition", "step", *(_CHART_COLUMNS if for_chart else ()))
+    known = [*names, *(key for key in keys if key not in names)]
     table = read_table(path, known)
     used = {table.find(name) for name in known}
+    fields = [
+        each for each in table.names if each not in used and for_chart and table.find("event")
+    ]
     for column in table.names:
-        if column not in used:
+        if column not in used and column not in fields:
             cause = unknown("column", column, known)
             if not all(map(table.find, names if events == [] else [*names, "event"])):
                 raise InputError(f"{path}: {cause}")  # it may be meant for the one that is missing
@@ -51,7 +76,46 @@ def read_steps(
             step["transition"] = transitions[row]
         if levels := {name: each[row] for name, each in columns.items() if each[row] is not None}:
             step["inputs"] = levels
+    if for_chart:
+        _add_chart_columns(table, steps, fields)
     return steps
+
+
+def _field(table: Table, name: str) -> list[Any]:
+    """A column as truths or numbers if it has nothing else, or as text. Empty cells are None."""
+    cells = table.texts(name)
+    if all(cell.lower() in ("", "true", "false") for cell in cells):
+        return [_TRUTHS.get(cell.lower()) for cell in cells]
+    try:
+        numbers = table.decimals(name, missing=True)
+    except InputError:
+        return [cell or None for cell in cells]
+    return [n if n is None else int(n) if n == int(n) else float(n) for n in numbers]
+
+
+def _add_chart_columns(table: Table, steps: list[Step], fields: Sequence[str]) -> None:
+    if fields and table.find("data"):
+        raise InputError(f'{table.source}: has both "data" and "{fields[0]}"; put all into "data"')
+    for name in fields:
+        for step, value in zip(steps, _field(table, name), strict=True):
+            if value is not None:
+                step.setdefault("inputs", {})[name] = value
+    for row, cell in enumerate(_names(table, "data") if table.find("data") else ()):
+        try:
+            if cell:
+                steps[row]["data"] = json.loads(cell)
+        except (ValueError, RecursionError):
+            raise table.fault(row, "data", 'JSON, such as {"amount": 5}') from None
+    for row, wait in enumerate(
+        table.decimals("after", missing=True) if table.find("after") else ()
+    ):
+        if wait is not None:
+            if wait < 0:
+                raise table.fault(row, "after", "0 or more seconds")
+            steps[row]["after"] = float(wait)
+    for row, cell in enumerate(_names(table, "timer") if table.find("timer") else ()):
+        if cell:
+            steps[row]["timer"] = cell
 
 
 def _names(table: Table, key: str) -> list[str]:
@@ -85,12 +149,32 @@ def _levels(table: Table, slot: "Slot") -> list[Any]:
     return [None if value is None else int(value) for value in values]
 
 
-def write_steps(path: PathLike, steps: Sequence[Step]) -> None:
-    """Save steps so that `read_steps` gives them back."""
+def _data(step: Step) -> str:
+    if "data" in step or step.get("inputs"):
+        return json.dumps(step.get("data", step.get("inputs")))
+    return ""
+
+
+def write_steps(path: PathLike, steps: Sequence[Step], *, chart: bool = False) -> None:
+    """Save steps as a table that `read_steps` reads.
+
+    Parameters
+    ----------
+    path
+        A CSV file or workbook.
+    steps
+        Such as those of a verdict.
+    chart
+        Whether they are a chart's, whose event data goes into one column as JSON.
+    """
     columns: dict[str, list[Any]] = {"step": list(range(1, len(steps) + 1))}
     columns["event"] = [step.get("event", "") for step in steps]
-    if any("transition" in step for step in steps):
-        columns["transition"] = [step.get("transition", "") for step in steps]
+    for key in ("transition", "after", "timer"):
+        if any(key in step for step in steps):
+            columns[key] = [step.get(key) for step in steps]
+    if chart and any(data := [_data(step) for step in steps]):
+        columns["data"] = data
     for name in dict.fromkeys(name for step in steps for name in step.get("inputs", {})):
-        columns[name] = [step.get("inputs", {}).get(name) for step in steps]
+        if not chart:
+            columns[name] = [step.get("inputs", {}).get(name) for step in steps]
     write_table(path, list(columns), zip(*columns.values(), strict=True))

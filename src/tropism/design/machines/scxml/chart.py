@@ -7,7 +7,9 @@ from typing import Any
 
 from tropism.core.files import PathLike
 from tropism.design.machines.results import Arrow, Outcome, Outline
-from tropism.design.machines.scxml.document import Node, Transition, read_nodes
+from tropism.design.machines.scxml.document import Node, Transition
+from tropism.design.machines.scxml.effort import Effort
+from tropism.design.machines.scxml.library import Definition, read_definition
 from tropism.design.machines.scxml.session import Session
 
 MAX_CHART_STATES = 200_000
@@ -16,15 +18,46 @@ MAX_CHART_STATES = 200_000
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Chart:
-    """An SCXML document: its root, then its states in document order. It has no inputs."""
+    """An SCXML document, as `load` gives it.
+
+    Attributes
+    ----------
+    name
+        The name of its root, or else of its file.
+    definition
+        Its states, language and folder.
+    inputs
+        Always empty: a chart takes its data with events.
+    """
 
     name: str
-    nodes: Sequence[Node]
+    definition: Definition
     inputs: tuple[()] = ()
 
+    @property
+    def nodes(self) -> Sequence[Node]:
+        """Its root, then its states in document order."""
+        return self.definition.nodes
+
     def start(self, seed: int = 0) -> Session:
-        """A session that has entered its first states and settled. Charts need no `seed`."""
-        session = Session(self.nodes)
+        """Start a run.
+
+        Parameters
+        ----------
+        seed
+            The seed of `Math.random`.
+
+        Returns
+        -------
+        Session
+            A session that has entered its first states and settled.
+
+        Raises
+        ------
+        StepError
+            If the chart does not come to rest.
+        """
+        session = Session(self.definition, seed)
         session.settle()
         return session
 
@@ -35,12 +68,40 @@ class Chart:
         max_states: int = MAX_CHART_STATES,
         seconds: float | None = None,
         events: Sequence[str] | None = None,
+        effort: Effort | None = None,
     ) -> Outcome:
-        """Decide the built-in rules and `properties`, with any of `events` coming at any step."""
-        from tropism.design.machines.scxml.exploration import check_chart
+        """Decide the built-in rules and `properties`, for any event with any data at any time.
 
-        tried = self.events if events is None else events
-        return check_chart(self.nodes, tried, properties, max_states, seconds)
+        Parameters
+        ----------
+        properties
+            By name, each as `{"always": p}`, `{"reachable": p}` or `{"ltl": f}`.
+        max_states, seconds
+            Where the search stops.
+        events
+            The names that may come from outside; `door.*` stands for `door` and all longer names.
+            By default they are all but the processor's own, such as `done.state.x`.
+        effort
+            How far to search where nothing can be proved.
+
+        Returns
+        -------
+        Outcome
+            A rule holds only if everything that the chart can tell apart was tried. Otherwise,
+            unless it is refuted, it is undecided, with a `reason`.
+
+        Raises
+        ------
+        InputError
+            If a property cannot be read.
+        Interrupted
+            On Ctrl-C, with the outcome so far.
+        """
+        from tropism.design.machines.scxml.verdicts import check_chart
+        from tropism.design.machines.space import Budget
+
+        budget = Budget(max_states, seconds)
+        return check_chart(self.definition, events, properties, budget, effort or Effort())
 
     @property
     def events(self) -> list[str]:
@@ -78,5 +139,5 @@ def _caption(transition: Transition) -> str:
 
 def read_chart(path: PathLike) -> Chart:
     """Read an SCXML file."""
-    nodes = read_nodes(path)
-    return Chart(nodes[0].tag.attributes.get("name", Path(path).stem), nodes)
+    definition = read_definition(path)
+    return Chart(definition.nodes[0].tag.attributes.get("name", Path(path).stem), definition)

@@ -1,123 +1,201 @@
-"""The states of a chart, found by running it, in the form that the checker takes."""
+"""The states of a chart, found by running it. Each is a snapshot and a zone of timers."""
 
-import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Collection, Hashable, Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from tropism.core.errors import InputError
-from tropism.design.machines.assembly import Slot, matrix
-from tropism.design.machines.checker import decide
-from tropism.design.machines.results import Outcome, State, Step, StepError
-from tropism.design.machines.rules import Vocabulary
-from tropism.design.machines.scxml.document import Node
-from tropism.design.machines.scxml.session import Session
-from tropism.design.machines.space import Budget, Graph, Space
+from tropism.design.machines.results import StepError
+from tropism.design.machines.scxml import zones
+from tropism.design.machines.scxml.datamodel import UNKNOWN_USE, Event, LimitError, Probe
+from tropism.design.machines.scxml.effort import Effort
+from tropism.design.machines.scxml.library import Definition
+from tropism.design.machines.scxml.session import Session, Snapshot
+from tropism.design.machines.scxml.stimuli import Alphabet, Stimuli
+from tropism.design.machines.space import Budget
 from tropism.design.machines.terms import MAX_VALUE
 
-
-def check_chart(
-    nodes: Sequence[Node],
-    events: Sequence[str],
-    properties: Mapping[str, Any] | None,
-    max_states: int,
-    seconds: float | None,
-) -> Outcome:
-    """Verdicts on a chart. A step is one event from outside, with all that it sets off."""
-    budget = Budget(max_states, seconds)
-    for tag in nodes[0].tag.walk():
-        if tag.name == "send" and tag.attributes.keys() & {"delay", "delayexpr"}:
-            raise InputError(f"{tag.place}: a chart with a delayed <send> can be run, not checked")
-    search = _Search(nodes)
-    space, vocabulary = search.space(*budget.spend(lambda: search.run(events, budget)))
-    return decide(space, vocabulary.read(properties))
+TIME = 0
+"""The mover of a step that ends the oldest timer. Time passes, so a fair run takes such steps."""
 
 
-class _Search:
-    def __init__(self, nodes: Sequence[Node]) -> None:
-        self.nodes, self.session = nodes, Session(nodes, quiet=True)
-        self.broken: dict[str, tuple[int, Step | None]] = {}
-        self.edges: list[dict[int, str | None]] = []
-        before = self.session.snapshot()
-        self.started = self._take(0, None)
-        self.found = [self.session.snapshot() if self.started else before]
+class Move(NamedTuple):
+    """A step: an outside event with its JSON `data`, or a timer's event."""
+
+    event: str
+    data: str | None
+    timing: zones.Timing
+
+
+class Found(NamedTuple):
+    """A state, with the `values` of the variables that properties read."""
+
+    snapshot: Snapshot
+    zone: zones.Zone
+    values: dict[str, Any]
+
+
+class Breach(NamedTuple):
+    """The first state that breaks a built-in rule, with the step that does so, if any."""
+
+    state: int
+    move: Move | None
+    cause: str
+
+
+class _Stop(Exception):
+    """The search has used up its states, its time or its effort."""
+
+
+def is_whole(value: Any) -> bool:
+    """Whether a property can read a value."""
+    return isinstance(value, int) and abs(value) < MAX_VALUE
+
+
+class Exploration:
+    """A breadth-first search. `edges[i]` has a move for each target and mover of state i."""
+
+    def __init__(
+        self,
+        definition: Definition,
+        alphabet: Alphabet,
+        read: Collection[str],
+        budget: Budget,
+        effort: Effort,
+    ) -> None:
+        self._alphabet, self._read, self._budget, self._effort = alphabet, read, budget, effort
+        self.session = Session(definition, checking=True)
+        self.doubts = self.session.mail.doubts
+        self.broken: dict[str, Breach] = {}
+        self.edges: list[dict[tuple[int, int], Move | None]] = []
         self.parents = [0]
+        self._steps_in_doubt = 0
+        self._started = self._settles(0, None)
+        self.start = self._timing(None, ())
+        zone = zones.after(zones.UNTIMED, self.start)
+        self._numbers = {self._key(zone): 0}
+        self.found = [Found(self.session.snapshot(), zone, self._values())]
 
-    def _take(self, state: int, name: str | None) -> bool:
-        """Take a step, and say whether it keeps the built-in rules."""
+    def run(self) -> bool:
+        """Search, and say whether every state that the steps tried lead to was found."""
         try:
-            self.session.step(name)
-            rules = ["in_range"] if self.session.unheard else []
-        except StepError as error:
-            if not error.rules:
-                raise InputError(str(error).partition(": ")[2]) from None
-            rules = list(error.rules)
-        for rule in rules:
-            self.broken.setdefault(rule, (state, None if name is None else {"event": name}))
-        return not rules
-
-    def run(self, events: Sequence[str], budget: Budget) -> bool:
-        session, numbers = self.session, {self.found[0].key(): 0}
-        for state, snapshot in enumerate(self.found):
-            if budget.overdue:
-                return False
-            session.restore(snapshot)
-            fired, resting = session.fired, session.ended or not self.started
-            edges: dict[int, str | None] = {}
-            self.edges.append(edges)
-            for name in () if resting else events:
-                session.restore(snapshot)
-                if self._take(state, name):
-                    after = session.snapshot()
-                    target = numbers.setdefault(after.key(), len(self.found))
-                    if target == budget.states:
-                        return False
-                    if target == len(self.found):
-                        self.parents.append(state)
-                        self.found.append(after)
-                    edges.setdefault(target, name)
-            if not resting and session.fired == fired:
-                self.broken.setdefault("no_deadlock", (state, None))
-            if not edges:
-                edges[state] = None
+            for state, _ in enumerate(self.found):
+                self._expand(state)
+            self.session.chart.audit()
+        except _Stop:
+            return False
+        except LimitError as error:
+            self.doubts[str(error)] = None
+            return False
         return True
 
-    def _show(self, state: int) -> State:
-        self.session.restore(self.found[state])
-        return self.session.state
+    def _expand(self, state: int) -> None:
+        session, (snapshot, zone, _) = self.session, self.found[state]
+        edges: dict[tuple[int, int], Move | None] = {}
+        self.edges.append(edges)
+        if snapshot.chart.ended or not self._started:
+            edges[state, -1] = None
+            return
+        session.restore(snapshot)
+        descriptors = [x for each in session.chart.listeners() for x in each.definition.descriptors]
+        named, fired = set(self._alphabet.named(descriptors)), session.mail.fired
 
-    def _step(self, source: int, target: int, _mover: int) -> Step | None:
-        name = self.edges[source].get(target)
-        return None if name is None else {"event": name}
+        def attempt(name: str, data: str | None) -> Collection[Probe]:
+            self.doubts |= stimuli.doubts
+            session.restore(snapshot)
+            session.mail.probes = set()
+            session.mail.send("", "1", Event(name, "external", data, outside=True))
+            self._follow(state, zone, name, data, None, idles=name in named)
+            return session.mail.probes
 
-    def space(self, complete: bool, interrupted: bool) -> tuple[Space, Vocabulary]:
-        """Properties read a state's id as a truth, and the data that are always whole numbers."""
-        columns: dict[str, list[Any]] = {
-            node.id: [node in each.configuration for each in self.found] for node in self.nodes[1:]
-        }
-        names: dict[str, Any] = {}
-        for name in self.found[0].variables:
-            values = [each.variables[name] for each in self.found]
-            if all(isinstance(value, int) and abs(value) < MAX_VALUE for value in values):
-                columns[name] = values
-            else:
-                names[name] = InputError(f'"{name}" is not always a whole number or a truth')
-        slots = [Slot(name, min(each), max(each), 0) for name, each in columns.items()]
-        terms = {slot.name: slot.term(at) for at, slot in enumerate(slots)}
-        names |= {re.sub(r"\W", "_", name): term for name, term in terms.items()} | terms
-        counts = [0, *map(len, self.edges), *[0] * (len(self.found) - len(self.edges))]
-        targets = np.array([target for edges in self.edges for target in edges], np.int32)
-        space = Space(
-            states=np.ascontiguousarray(np.array(list(columns.values()), np.int64).T),
-            parents=np.array(self.parents, np.int32),
-            complete=complete,
-            interrupted=interrupted,
-            slots=slots,
-            fields=matrix([(0, 0, word, 0, -1) for word in range(len(slots))], 5),
-            graph=Graph(np.cumsum(counts), targets, np.full_like(targets, -1)),
-            broken=self.broken,
-            show=self._show,
-            step=self._step,
-        )
-        return space, Vocabulary(names)
+        stimuli = Stimuli(self._alphabet, attempt)
+        stimuli.try_all(descriptors)
+        self.doubts |= stimuli.doubts
+        for index, timer in enumerate(snapshot.timers):
+            if narrowed := zones.firing(zone, index):
+                session.restore(snapshot)
+                session.mail.timers.remove(timer)
+                session.mail.send(timer.sender, timer.receiver, timer.event)
+                self._follow(state, narrowed, timer.event.name, None, index, idles=True)
+        if session.mail.fired == fired and not snapshot.timers and not stimuli.doubts:
+            self.broken.setdefault("no_deadlock", Breach(state, None, ""))
+        if not edges and not self.doubts:
+            edges[state, -1] = None
+
+    def _follow(
+        self,
+        state: int,
+        zone: zones.Zone,
+        name: str,
+        data: str | None,
+        fires: int | None,
+        *,
+        idles: bool,
+    ) -> None:
+        """Answer the event that is queued, and add the edge.
+
+        An event that changes nothing makes an edge only if it `idles`, so that a name which the
+        chart does not know cannot hold it up for ever.
+        """
+        self._steps_in_doubt += bool(self.doubts)
+        if self._budget.overdue or self._steps_in_doubt > self._effort.steps_in_doubt:
+            raise _Stop
+        mail, pending = self.session.mail, self.found[state].snapshot.timers
+        fired = mail.fired
+        if not self._settles(state, Move(name, data, zones.Timing(fires, (), ()))):
+            return
+        timing = self._timing(fires, [each.number for each in pending])
+        target = self._number(state, zones.after(zone, timing))
+        if target is not None and (idles or target != state or mail.fired > fired):
+            mover = TIME if pending and 0 not in timing.kept else -1
+            self.edges[state].setdefault((target, mover), Move(name, data, timing))
+
+    def _settles(self, state: int, move: Move | None) -> bool:
+        """Let the chart come to rest, note the rules that it breaks, and say whether it rests."""
+        try:
+            self.session.settle()
+        except StepError as error:
+            for rule, cause in error.rules.items():
+                self.broken.setdefault(rule, Breach(state, move, cause))
+            if not error.rules:
+                raise LimitError(str(error).partition(": ")[2]) from None
+            return False
+        for cause in self.session.mail.unheard[:1]:
+            self.broken.setdefault("in_range", Breach(state, move, cause))
+        return True
+
+    def _timing(self, fires: int | None, before: Sequence[int]) -> zones.Timing:
+        timers = sorted(self.session.mail.timers, key=lambda timer: timer.number)
+        kept = tuple(before.index(each.number) for each in timers if each.number in before)
+        return zones.Timing(fires, kept, tuple(each.delay for each in timers[len(kept) :]))
+
+    def _key(self, zone: zones.Zone) -> Hashable:
+        timers = sorted(self.session.mail.timers, key=lambda timer: timer.number)
+        letters = tuple((each.sender, each.receiver, each.event) for each in timers)
+        return self.session.chart.key(), letters, zone
+
+    def _values(self) -> dict[str, Any]:
+        variables = self.session.chart.actions.data.variables() if self._read else {}
+        return {name: variables[name] for name in self._read if name in variables}
+
+    def _number(self, parent: int, zone: zones.Zone) -> int | None:
+        """The number of the present state, or None for one that the search leaves out."""
+        key = self._key(zone)
+        if key in self._numbers:
+            return self._numbers[key]
+        copies = Counter(each.event.name for each in self.session.mail.timers)
+        for name, count in copies.items():
+            if count > max(self._effort.copies, len(self.start.delays)):
+                reason = f'the timer "{name}" is pending {count} times over; cancel it on exit'
+                self.doubts[reason] = None
+                return None
+        values = self._values()
+        probes = self.session.mail.probes
+        guessing = any(each.operator == UNKNOWN_USE and each.path[0] == "data" for each in probes)
+        if (self.doubts or guessing) and not all(map(is_whole, values.values())):
+            return None  # a guess of the wrong type, which no property could read
+        if len(self.found) == self._budget.states:
+            raise _Stop
+        self._numbers[key] = len(self.found)
+        self.found.append(Found(self.session.snapshot(), zone, values))
+        self.parents.append(parent)
+        return len(self.found) - 1
