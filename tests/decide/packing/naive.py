@@ -99,3 +99,55 @@ def planted(seed, bins, parts, resources=1, capacity=1000):
     shares = random.dirichlet([8] * parts, (bins, resources))
     cuts = np.rint(shares.cumsum(axis=2) * capacity).astype(int)
     return random.permutation(np.diff(cuts, prepend=0).transpose(0, 2, 1).reshape(-1, resources))
+
+
+def best_cutting(problem):
+    """The least (cost, scrap, offcuts), by putting each piece on every bar in turn."""
+    pieces = [item for item, count in enumerate(problem.counts) for _ in range(count)]
+
+    def ways(bars, left):
+        if not left:
+            yield bars
+            return
+        item, used = left[0], Counter(t for t, _ in bars)
+        fresh = [(t, ()) for t, each in enumerate(problem.bins) if used[t] != each.count]
+        for at, (t, held) in enumerate([*bars, *fresh]):
+            if sawn(problem, t, (*held, item)):
+                yield from ways([*bars[:at], (t, (*held, item)), *bars[at + 1 :]], left[1:])
+
+    return min((cutting_score(problem, bars) for bars in ways([], pieces)), default=None)
+
+
+def sawn(problem, t, items):
+    """The cost, scrap and number of offcuts of one bar; None if the items cannot be cut from it."""
+    bar, cut = problem.bins[t], sum(problem.sizes[item] for item in items)
+    materials = {problem.materials[item] for item in items} | {bar.material} - {None}
+    spare = bar.capacity - 2 * problem.trim - cut - problem.kerf * (len(items) - 1)
+    if spare < 0 or len(materials) > 1:
+        return None
+    kept = spare - problem.kerf if spare - problem.kerf >= problem.min_offcut else 0
+    return bar.cost, bar.capacity - cut - kept, int(kept > 0)
+
+
+def cutting_score(problem, bars):
+    return tuple(map(sum, zip(*(sawn(problem, t, items) for t, items in bars), strict=True)))
+
+
+def random_cutting(seed):
+    """Up to six pieces in sixteenths of an inch, of one or two materials."""
+    random = np.random.default_rng(seed)
+    items = int(random.integers(2, 4))
+    materials = random.choice(["oak", "ash"], items, p=[0.8, 0.2]).tolist()
+    bins = [BinType(96, int(random.integers(4, 7)))]
+    for material in dict.fromkeys(materials):
+        length, cost, count = random.integers([30, 0, 1], [130, 7, 3]).tolist()
+        bins.append(BinType(length, cost, count, material=material))
+    return Problem(
+        [Fraction(int(n), 16) for n in random.integers(160, 900, items)],
+        bins,
+        random.integers(1, 3, items).tolist(),
+        materials=materials,
+        kerf=Fraction(int(random.integers(0, 9)), 8),
+        trim=Fraction(int(random.integers(0, 5)), 2),
+        min_offcut=int(random.integers(8, 50)),
+    )

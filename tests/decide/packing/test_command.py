@@ -77,7 +77,7 @@ def test_too_little_stock_exits_1_and_says_what_is_left(cli):
     [
         ("oversize.csv --capacity 100", '"piano" fits no bin'),
         ("rails.csv", "give --capacity or --bins"),
-        ("rails.csv --capacity 6m", '"6m" is not a number'),
+        ("rails.csv --capacity 6k", '"6k" is not a number'),
         ("rails.csv --capacity 1 --bins rails-stock.csv", "not both"),
         ("batches.csv --bins rails-stock.csv", 'unknown column "kb"'),
     ],

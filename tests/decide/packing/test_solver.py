@@ -4,11 +4,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import linprog
 
 from benchmarks.decide.packing import sets
 from tests.decide.packing import naive
 from tropism.core.errors import InputError, Interrupted
 from tropism.decide.packing import BinType, Problem, pack, solve, solver
+from tropism.decide.packing.filling import fill_bins
+from tropism.decide.packing.greedy import first_fit
+from tropism.decide.packing.instance import Translation
 
 
 @settings(max_examples=200)
@@ -130,3 +134,38 @@ def test_published_optima_are_met_and_proven():
         found = solve(problem, 60)
         naive.check(problem, found)
         assert (found.cost, found.lower_bound) == (optimum, optimum)
+
+
+def priced_hosts(seed, kinds):
+    random = np.random.default_rng(seed)
+    rooms = random.integers([16, 64, 0], [128, 768, 9], (8, 3))
+    rooms[0], rooms[1:4, 2] = [128, 768, 8], 0
+    costs = (rooms @ [3, 0.4, 100] * random.uniform(0.95, 1.05, 8)).round()
+    bins = [
+        BinType(room.tolist(), cost, [None, 5][t % 3 == 2])
+        for t, (room, cost) in enumerate(zip(rooms, costs, strict=True))
+    ]
+    sizes = random.integers([1, 2, 0], [16, 64, 2], (kinds, 3))
+    return Problem(sizes, bins, random.integers(1, 9, kinds))
+
+
+@given(st.integers(0, 10**6), st.sampled_from([5, 50, 300]))
+def test_the_bound_is_never_below_the_cheapest_fractional_set_of_hosts(seed, kinds):
+    problem = priced_hosts(seed, kinds)
+    rooms, costs = (
+        np.array([getattr(t, key) for t in problem.bins]) for key in ("capacity", "cost")
+    )
+    limits = [(0, each.count) for each in problem.bins]
+    least = linprog(costs, -rooms.T, -(problem.counts @ problem.sizes), bounds=limits).fun
+    found = solve(problem, 0)
+    assert least * (1 - 1e-8) <= found.lower_bound <= found.cost
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_filling_bins_one_at_a_time_beats_first_fit_on_priced_hosts(seed):
+    problem = priced_hosts(seed, 200)
+    translation = Translation(problem)
+    filled, first = fill_bins(translation.instance, np.inf), first_fit(translation.instance)
+    found = translation.packing(filled, 0)
+    naive.check(problem, found)
+    assert found.cost < translation.packing(first, 0).cost

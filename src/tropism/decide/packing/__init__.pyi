@@ -1,10 +1,13 @@
+from .packer import pack as pack
+from .packer import solve as solve
 from .problem import Bin as Bin
 from .problem import BinType as BinType
+from .problem import Columns as Columns
+from .problem import Offcut as Offcut
 from .problem import Packing as Packing
 from .problem import Problem as Problem
 from .reader import read_problem as read_problem
 from .report import write_report as write_report
-from .solver import pack as pack
-from .solver import solve as solve
 from .writer import write_cutting_list as write_cutting_list
+from .writer import write_offcuts as write_offcuts
 from .writer import write_placement as write_placement

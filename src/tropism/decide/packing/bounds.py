@@ -1,4 +1,4 @@
-"""Lower bounds that need no linear programme."""
+"""Lower bounds that need no patterns."""
 
 import math
 from fractions import Fraction
@@ -7,7 +7,8 @@ import numpy as np
 
 from tropism.core.compiled import kernel
 from tropism.decide.packing.exact import Ints
-from tropism.decide.packing.instance import Instance
+from tropism.decide.packing.highs import add_columns, new_model
+from tropism.decide.packing.instance import MAX_PIECES, Floats, Instance
 
 SAFETY = 1e-9
 """The share by which a bound in floating point is lowered: more than its sums can be off."""
@@ -21,21 +22,53 @@ def rounded_up(instance: Instance, bound: float) -> int:
 
 
 def quick_bound(instance: Instance) -> int:
-    """The best of the bounds on each resource alone."""
+    """The best of the bounds on each resource alone, and of that on all volumes together."""
     # Rounded sizes are up to two units too large, and rounded capacities one too small.
     sizes = instance.sizes if instance.exact else np.maximum(instance.sizes - 2, 0)
     capacities = instance.capacities + (not instance.exact)
     steps = min(MOST_STEPS, STEP_WORK // sizes.size)
+    volumes = instance.counts.astype(np.float64) @ sizes * (1 - instance.rebates).clip(0)
     bins, cost = 1.0, 0.0
-    for column, rooms, rebate in zip(sizes.T, capacities.T, instance.rebates, strict=True):
+    if min(capacities.shape) > 1:
+        cost = _cheapest_fleet(instance, capacities, volumes)
+    resources = zip(sizes.T, capacities.T, volumes, instance.rebates, strict=True)
+    for column, rooms, volume, rebate in resources:
         if largest := int(rooms.max()):
             if not rebate:
                 order = np.argsort(column)
                 bins = max(bins, fewest_bins(column[order], instance.counts[order], largest, steps))
             if rebate or len(rooms) > 1:
-                volume = float(instance.counts.astype(np.float64) @ column) * max(0, 1 - rebate)
                 cost = max(cost, _cheapest_room(instance, rooms, volume))
     return max(math.ceil(bins * (1 - SAFETY)) * min(instance.costs), rounded_up(instance, cost))
+
+
+def resource_prices(instance: Instance, capacities: Ints, volumes: Floats, stocks: Ints) -> Floats:
+    """What one unit of each resource costs in the cheapest fractional set of bins for `volumes`.
+
+    These are the duals of a linear programme with a row for each resource.
+    """
+    (types, resources), largest = capacities.shape, np.maximum(capacities.max(axis=0), 1)
+    highs = new_model(volumes / largest, np.full(resources, np.inf))
+    starts, rows = np.arange(types) * resources, np.tile(np.arange(resources), types)
+    add_columns(highs, instance.prices, starts, rows, (capacities / largest).ravel())
+    limits = np.where(instance.stocks == MAX_PIECES, np.inf, stocks)
+    highs.changeColsBounds(types, np.arange(types, dtype=np.int32), np.zeros(types), limits)
+    highs.run()
+    solution = highs.getSolution()
+    duals = np.array(solution.row_dual).clip(0) if solution.dual_valid else np.zeros(resources)
+    return duals / largest if duals.any() else instance.scarcity
+
+
+def _cheapest_fleet(instance: Instance, capacities: Ints, volumes: Floats) -> float:
+    """The least cost of a fractional set of bins that holds the volume of every resource.
+
+    It is Lagrange's bound, which holds at any prices, so it does not rest on HiGHS's tolerances.
+    """
+    prices = resource_prices(instance, capacities, volumes, instance.stocks)
+    worths, unlimited = capacities @ prices * (1 + 1e-12) + 1e-300, instance.stocks == MAX_PIECES
+    scale = (instance.prices / worths)[unlimited].min(initial=1.0)
+    rents = (scale * worths - instance.prices).clip(0)[~unlimited]
+    return max(float(scale * (volumes @ prices) - rents @ instance.stocks[~unlimited]), 0.0)
 
 
 def _cheapest_room(instance: Instance, rooms: Ints, volume: float) -> float:

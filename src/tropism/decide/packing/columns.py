@@ -3,18 +3,15 @@
 import math
 import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tropism.core.errors import needs_extra
-from tropism.decide.packing.bounds import rounded_up
+from tropism.decide.packing.bounds import resource_prices, rounded_up
 from tropism.decide.packing.exact import Ints
+from tropism.decide.packing.highs import add_columns, highspy, new_model
 from tropism.decide.packing.instance import MAX_PIECES, Floats, Instance, Layout
 from tropism.decide.packing.knapsacks import price
-
-with needs_extra("decide"):
-    import highspy as highspy
 
 SMOOTHING = 0.7
 """Pricing this far from the duals towards the best so far converges sooner (Wentges, 1997)."""
@@ -48,6 +45,10 @@ class Programme:
         self.known: set[tuple[int, bytes, bytes]] = set()
         self.usage, self.value, self.bound = np.zeros(0), math.inf, 0
         self.centre = instance.sizes @ instance.scarcity
+        if min(instance.capacities.shape) > 1:  # start from the volume bound, not below it
+            volumes = instance.counts.astype(np.float64) @ instance.sizes
+            prices = resource_prices(instance, instance.capacities, volumes, instance.stocks)
+            self.centre = instance.sizes @ prices
         self.proof = Proof(0.0, np.zeros(self.kinds), instance.prices)
         rows = np.zeros(self.kinds + len(instance.costs))
         self.highs = new_model(rows, rows)
@@ -144,20 +145,3 @@ class Programme:
         if starts:
             add_columns(self.highs, self.instance.prices[self.types[first:]], starts, rows, entries)
         return len(starts)
-
-
-def new_model(lower: Floats, upper: Floats) -> Any:
-    """A silent HiGHS with rows of these bounds, and no columns yet."""
-    highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
-    highs.setOptionValue("output_flag", False)
-    highs.setOptionValue("presolve", "off")
-    highs.addRows(len(lower), lower, upper, 0, [], [], [])
-    return highs
-
-
-def add_columns(highs: Any, costs: Floats, starts: object, rows: object, entries: object) -> None:
-    """Variables of 0 or more; each has `entries` in `rows` from its place in `starts` on."""
-    count, indices = len(costs), np.asarray(rows, np.int32)
-    bounds = np.zeros(count), np.full(count, np.inf)
-    matrix = np.asarray(starts, np.int32), indices, np.asarray(entries, np.float64)
-    highs.addCols(count, costs, *bounds, len(indices), *matrix)

@@ -90,7 +90,7 @@ class Translation:
 
     def __init__(self, problem: Problem) -> None:
         capacities, costs, stocks = _bin_types(problem)
-        sizes, counts = _items(problem, len(capacities[0]))
+        sizes, counts = checked_items(problem, len(capacities[0]))
         self.unit = Fraction(
             math.gcd(*(cost.numerator for cost in costs)) or 1,
             math.lcm(*(cost.denominator for cost in costs)),
@@ -208,7 +208,8 @@ def _bin_types(problem: Problem) -> tuple[list[list[Fraction]], list[Fraction], 
     return capacities, costs, stocks
 
 
-def _items(problem: Problem, resources: int) -> tuple[NDArray[Any], Ints]:
+def checked_items(problem: Problem, resources: int) -> tuple[NDArray[Any], Ints]:
+    """The sizes, with shape (items, resources), and the counts."""
     try:
         sizes = np.asarray(problem.sizes)
         if sizes.dtype.kind == "f" and sizes.size and sizes.max() >= 2**53:

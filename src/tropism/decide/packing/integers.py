@@ -1,11 +1,12 @@
 """The shortlist as an integer programme, which suits few kinds in large numbers."""
 
 import time
+from typing import Any
 
 import numpy as np
 
-from tropism.decide.packing.columns import add_columns, highspy, new_model
 from tropism.decide.packing.exact import Ints
+from tropism.decide.packing.highs import add_columns, highspy, new_model
 from tropism.decide.packing.instance import Instance
 from tropism.decide.packing.shortlist import Shortlist
 
@@ -35,6 +36,14 @@ def suits(instance: Instance, listed: Shortlist, score: int) -> bool:
     return small and score <= MAX_SCORE and len(instance.kinds) >= 3 * len(instance.counts)
 
 
+def run(highs: Any, deadline: float) -> None:
+    """Solve an integer programme over patterns, until the `deadline` at most."""
+    for option, setting in OPTIONS.items():
+        highs.setOptionValue(option, setting)
+    highs.setOptionValue("time_limit", max(deadline - time.perf_counter(), 1e-3))
+    highs.run()
+
+
 def cheapest(
     instance: Instance, listed: Shortlist, score: int, deadline: float
 ) -> tuple[Ints | None, bool]:
@@ -55,10 +64,7 @@ def cheapest(
     every = np.arange(len(most), dtype=np.int32)
     highs.changeColsBounds(len(every), every, np.zeros(len(most)), most)
     highs.changeColsIntegrality(len(every), every, np.ones(len(every), np.uint8))
-    for option, setting in OPTIONS.items():
-        highs.setOptionValue(option, setting)
-    highs.setOptionValue("time_limit", max(deadline - time.perf_counter(), 1e-3))
-    highs.run()
+    run(highs, deadline)
     status, solution = highs.getModelStatus(), highs.getSolution()
     if solution.value_valid and status != highspy.HighsModelStatus.kInfeasible:
         used = np.rint(solution.col_value[:patterns]).astype(np.int64)

@@ -1,32 +1,114 @@
 """What users give and get: items, bin types and packings."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
-Number = int | float | Decimal
+from tropism.decide.packing.exact import fraction
+
+Number = int | float | Decimal | Fraction
 
 
 @dataclass(frozen=True)
 class BinType:
-    """A kind of bin: its capacity in each resource, its cost, and its stock (None: no limit)."""
+    """A kind of bin.
+
+    Parameters
+    ----------
+    capacity
+        A number, or one for each resource.
+    cost
+        The cost of one bin.
+    count
+        How many there are, or None for no limit.
+    name
+        What to call it in lists and errors.
+    material
+        Only items of this material go in. With None it serves every material.
+    """
 
     capacity: Number | Sequence[Number]
     cost: Number = 1
     count: int | None = None
     name: str | None = None
+    material: str | None = None
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Roles for the columns of the tables of items and bins, where their headers do not tell.
+
+    Parameters
+    ----------
+    resources
+        The columns of sizes. All other columns of figures among the items are then left out.
+    count
+        The column of counts, or two if the tables call it differently.
+    cost
+        The bins' column of costs.
+    material
+        The columns that together say the material.
+    ignore
+        Columns to leave out.
+    """
+
+    resources: Sequence[str] = ()
+    count: Sequence[str] = ()
+    cost: str | None = None
+    material: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for role in ("resources", "count", "material", "ignore"):
+            if isinstance(named := getattr(self, role), str):
+                object.__setattr__(self, role, (named,))
+
+    def named(self) -> list[str]:
+        """Every column that is given a role."""
+        cost = [self.cost] if self.cost else []
+        return [*self.resources, *self.count, *cost, *self.material, *self.ignore]
+
+
+def material_key(material: object) -> str:
+    """What is left of a material once letter case and spaces are ignored."""
+    return "" if material is None else "".join(str(material).casefold().split()).replace("×", "x")
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Items of `sizes`, (items,) or (items, resources), and the bins on offer.
+    """Items, and the bins on offer.
 
-    `rebates` is, for each resource, what a file's sizes below 0 add up to. They are 0 in `sizes`,
-    which is safe for a packing; the lower bound allows for them.
+    Parameters
+    ----------
+    sizes
+        The items, with shape (items,) or (items, resources).
+    bins
+        The bin types.
+    counts
+        How many there are of each item; one unless given.
+    names, resources
+        What to call the items and the resources.
+    rebates
+        For each resource, what a file's sizes below 0 add up to. They are 0 in `sizes`, which is
+        safe for a packing; the lower bound allows for them.
+    materials
+        Each item's material. Items of different materials never share a bin.
+    kerf
+        The length that the saw takes between two pieces.
+    trim
+        The length taken off each end of a bar, with its cut.
+    min_offcut
+        What is left of a bar is kept if it is at least this long. Of the cheapest packings, one
+        with least scrap is then sought, and of those one with fewest offcuts.
+    unit
+        The unit of lengths, if known. With "in", lists show fractions of an inch.
+    roles
+        For the tables of "items" and "bins" that were read, the role that each column took.
     """
 
     sizes: Any
@@ -35,6 +117,51 @@ class Problem:
     names: Sequence[str] | None = None
     resources: Sequence[str] | None = None
     rebates: Sequence[Number] | None = None
+    materials: Sequence[str] | None = None
+    kerf: Number = 0
+    trim: Number = 0
+    min_offcut: Number | None = None
+    unit: str | None = None
+    roles: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    @property
+    def sawn(self) -> bool:
+        """Whether there is a kerf, a trim or a least length of offcuts."""
+        return bool(self.kerf or self.trim or self.min_offcut is not None)
+
+    def saw(self) -> tuple[Fraction, Fraction, Fraction]:
+        """The exact kerf, trim and least length of an offcut."""
+        shortest = fraction(self.min_offcut or 0, "min_offcut")
+        return fraction(self.kerf, "kerf"), fraction(self.trim, "trim"), shortest
+
+    def sizes_of(self, item: int) -> list[Fraction]:
+        """An item's exact size in each resource."""
+        return [fraction(size, "a size") for size in np.ravel(self.sizes[item])]
+
+    def capacities_of(self, bin_type: int) -> list[Fraction]:
+        """A bin type's exact capacity in each resource."""
+        given: Any = self.bins[bin_type].capacity
+        return [fraction(room, "a capacity") for room in np.ravel(given)]
+
+    def cost_of(self, bin_type: int) -> Fraction:
+        """A bin type's exact cost."""
+        return fraction(self.bins[bin_type].cost, "a cost")
+
+    def material_of(self, pattern: "Pattern") -> str | None:
+        """The material of the items in a pattern, if they have one."""
+        return None if self.materials is None else str(self.materials[pattern.items[0]])
+
+    def room_left(self, pattern: "Pattern") -> list[Fraction]:
+        """What is left of a bin in each resource, after its items, its kerfs and its trim."""
+        kerf, trim, _ = self.saw()
+        left = [room - 2 * trim for room in self.capacities_of(pattern.type)]
+        for item, n in Counter(pattern.items).items():
+            left = [a - n * (b + kerf) for a, b in zip(left, self.sizes_of(item), strict=True)]
+        return [max(room, Fraction()) for room in left]  # the last cut may run off the end
+
+    def keeps(self, left: Fraction) -> bool:
+        """Whether what is left of a bar is an offcut worth keeping."""
+        return self.min_offcut is not None and left > 0 and left >= self.saw()[2]
 
     def item_name(self, item: int) -> str:
         """The item's own name, or else its number."""
@@ -67,11 +194,35 @@ class Pattern(NamedTuple):
     items: tuple[int, ...]
 
 
+class Offcut(NamedTuple):
+    """So many `pieces` of one `length` worth keeping, left from bars of one type and material."""
+
+    length: float
+    pieces: int
+    type: int
+    material: str | None
+
+
 @dataclass(frozen=True)
 class Packing:
-    """No packing of all items costs less than `lower_bound`; `optimal` says that this one meets it.
+    """Items in bins, and how far from the best that can be.
 
-    `unpacked` holds the items for which the stock had no room.
+    Attributes
+    ----------
+    bins
+        The bins in use. None is empty.
+    cost, lower_bound
+        Their cost, and one that no packing of all items is below.
+    optimal
+        Whether the two are equal.
+    unpacked
+        The items for which the stock had no room.
+    scrap
+        With a kerf, trim or offcuts: the length of the bars that is neither a piece nor kept.
+    offcuts
+        The lengths left over that are worth keeping.
+    least_scrap
+        Whether it is proven that no packing of this cost has less scrap.
     """
 
     bins: list[Bin]
@@ -79,16 +230,25 @@ class Packing:
     lower_bound: float
     optimal: bool
     unpacked: list[int]
+    scrap: float | None = None
+    offcuts: list[Offcut] = field(default_factory=list)
+    least_scrap: bool = False
 
     def summary(self) -> dict[str, str | bool]:
         """The headline figures, with all their digits."""
-        return {
+        figures: dict[str, str | bool] = {
             "Bins": f"{len(self.bins):,}",
             "Cost": f"{self.cost:,}",
             "Lower bound": f"{self.lower_bound:,}",
             "Proven best": self.optimal,
-            "Unpacked": f"{len(self.unpacked):,}",
         }
+        if not self.optimal and not self.unpacked and self.lower_bound:
+            figures["Above the best by at most"] = f"{self.cost / self.lower_bound - 1:.2%}"
+        if self.scrap is not None:
+            figures["Scrap"] = f"{self.scrap:,.10g}" + " (proven least)" * self.least_scrap
+        if self.offcuts:
+            figures["Offcuts to keep"] = f"{sum(each.pieces for each in self.offcuts):,}"
+        return figures | {"Unpacked": f"{len(self.unpacked):,}"}
 
     def patterns(self) -> list[Pattern]:
         """Equal bins together, the most frequent first."""

@@ -5,38 +5,111 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from fractions import Fraction
 
 from tropism.core.errors import InputError, InputWarning
 from tropism.core.files import PathLike, read_text, suffix
-from tropism.decide.packing.problem import BinType, Number, Problem
-
-if TYPE_CHECKING:
-    from tropism.core.tables import Table
+from tropism.decide.packing.exact import fraction
+from tropism.decide.packing.lengths import converted, parse_length
+from tropism.decide.packing.problem import BinType, Columns, Number, Problem
 
 MAX_FILE_BYTES = 2**27
-NAME = ("name", "item", "label", "id")
-COUNT = ("count", "quantity", "qty")
-COST = ("cost", "price")
+WIDEST_KERF_MM = 25
+"""A wider kerf with no unit of its own was meant in another unit than the items'."""
 _NUMBER = re.compile(r"\+?(\d{1,99}\.?\d{0,99}|\.\d{1,99})([eE][-+]?\d{1,2})?", re.ASCII)
 
 
 def read_problem(
-    path: PathLike, capacity: Sequence[Number] | None = None, bins: PathLike | None = None
+    path: PathLike,
+    capacity: Sequence[Number | str] | None = None,
+    bins: PathLike | None = None,
+    *,
+    columns: Columns | None = None,
+    kerf: Number | str = 0,
+    trim: Number | str = 0,
+    min_offcut: Number | str | None = None,
 ) -> Problem:
-    """Read a file of items. `capacity` or a table of `bins` replaces the bins that it states."""
+    """Read a file of items, and the bins on offer.
+
+    A length given as text may have a fraction and a unit, as `1/8"` and `3 mm` do.
+
+    Parameters
+    ----------
+    path
+        A table, or a BPPLIB, `.vbp` or `.vmp` file.
+    capacity, bins
+        A bin's capacity in each resource, or a table of bin types. Either replaces the bins that
+        the file states.
+    columns
+        Roles for the tables' columns, where their headers do not tell.
+    kerf, trim, min_offcut
+        As for `Problem`.
+
+    Returns
+    -------
+    The problem. Its `roles` say how each column was read.
+
+    Raises
+    ------
+    InputError
+        If a file is damaged, a column's role or unit is ambiguous, or the items are rectangles.
+    """
     if capacity is not None and bins is not None:
         raise InputError("give either a capacity or a table of bins, not both")
-    problem = _read_items(path)
-    if bins is not None:
-        return replace(problem, bins=_read_bins(bins, problem))
-    if capacity is not None:
-        return replace(problem, bins=[BinType(capacity)])
+    listed = [capacity] if isinstance(capacity, str | Number) else capacity
+    rooms = None if listed is None else [_length(room, "--capacity") for room in listed]
+    problem = _read_benchmark(path)
+    if problem is None or bins is not None:
+        from tropism.decide.packing import tables
+
+        given = columns or Columns()
+        if problem is None:
+            count, unit = (len(rooms), rooms[0][1]) if rooms else (None, None)
+            problem = tables.read_tables(path, count, bins, given, unit)
+        elif bins is not None:
+            problem = tables.with_bins(problem, bins, given)
+    if rooms is not None:
+        capacities = [_in_unit(room, "--capacity", problem) for room in rooms]
+        problem = replace(problem, bins=[BinType(capacities)])
     if not problem.bins:
         raise InputError(f"{path}: does not state the bins; give --capacity or --bins")
-    return problem
+    return _with_saw(problem, kerf, trim, min_offcut)
+
+
+def _length(given: Number | str, option: str) -> tuple[Fraction, str | None]:
+    """The value of an option, and the unit that it states."""
+    if isinstance(given, str) and (found := parse_length(given)):
+        return fraction(number(found.digits, option), option) + found.rest, found.unit
+    return fraction(
+        number(given.strip(), option) if isinstance(given, str) else given, option
+    ), None
+
+
+def _in_unit(length: tuple[Fraction, str | None], option: str, problem: Problem) -> Number:
+    if length[1] and not problem.unit:
+        raise InputError(
+            f"{option} is in {length[1]}, but the items are not lengths in a known unit; "
+            'head their column as in "length (mm)", or give a bare number'
+        )
+    value = converted(*length, problem.unit)
+    return int(value) if value.denominator == 1 else value
+
+
+def _with_saw(
+    problem: Problem, kerf: Number | str, trim: Number | str, min_offcut: Number | str | None
+) -> Problem:
+    def read(given: Number | str, option: str) -> Number:
+        return _in_unit(_length(given, option), option, problem)
+
+    width, unit = _length(kerf, "--kerf")
+    if problem.unit and not unit and converted(width, problem.unit, "mm") > WIDEST_KERF_MM:
+        raise InputError(f"--kerf {kerf} would be in {problem.unit}; give its unit, as in 3mm")
+    return replace(
+        problem,
+        kerf=read(kerf, "--kerf"),
+        trim=read(trim, "--trim"),
+        min_offcut=None if min_offcut is None else read(min_offcut, "--min-offcut"),
+    )
 
 
 def number(word: str, place: str, signed: bool = False) -> Number:
@@ -76,7 +149,8 @@ class _Lines:
         return [self.take(what, *lengths, signed=signed) for _ in range(left)]
 
 
-def _read_items(path: PathLike) -> Problem:
+def _read_benchmark(path: PathLike) -> Problem | None:
+    """A file in one of the field's formats, or None for a table."""
     if suffix(path) == ".vbp":
         return _vbp(_Lines(path))
     if suffix(path) == ".vmp":
@@ -85,7 +159,7 @@ def _read_items(path: PathLike) -> Problem:
         lines = _Lines(path)
         if lines.lines and lines.lines[0][1].strip().isdigit():
             return _bpplib(lines)
-    return _table(path)
+    return None
 
 
 def _bpplib(lines: _Lines) -> Problem:
@@ -122,56 +196,3 @@ def _vmp(lines: _Lines) -> Problem:
     rows = lines.rest(stated, "a machine's CPU and RAM", 2, 3)
     bins = [BinType(host, count=int(stock)) for host, stock in zip(hosts, stocks, strict=True)]
     return Problem([row[:2] for row in rows], bins, resources=["cpu", "ram"])
-
-
-def _table(path: PathLike) -> Problem:
-    from tropism.core.tables import read_table
-
-    table = read_table(path, [*NAME, *COUNT])
-    name, count = table.find(*NAME), table.find(*COUNT)
-    resources = [column for column in table.names if column not in (name, count)]
-    if not resources:
-        raise InputError(f"{path}: has no column of sizes")
-    for column in resources:
-        if _NUMBER.fullmatch(column):
-            raise InputError(f'{path}: starts with "{column}"; add a header, such as name,size')
-    columns = [_amounts(table, column) for column in resources]
-    if len({column.dtype for column in columns}) > 1:
-        columns = [column.astype(object) for column in columns]
-    counts = _amounts(table, count) if count else None
-    return Problem(
-        np.column_stack(columns), [], counts, table.texts(name) if name else None, resources
-    )
-
-
-def _amounts(table: "Table", column: str) -> Any:
-    """Floats where they hold every digit written, since they are far quicker; else decimals."""
-    values = table.numbers(column)
-    for index in np.flatnonzero(values < 0).tolist():
-        raise table.fault(index, column, "0 or more")
-    if (table.column(column).str.len_chars() > 15).any():
-        return np.array(table.decimals(column), dtype=object)
-    return values
-
-
-def _read_bins(path: PathLike, problem: Problem) -> list[BinType]:
-    from tropism.core.tables import read_table
-
-    table = read_table(path, [*NAME, *COUNT, *COST, *(problem.resources or ())])
-    resources = [table.column(each).name for each in problem.resources or ()]
-    name, count, cost = (
-        found if (found := table.find(*spellings)) not in resources else None
-        for spellings in (NAME, COUNT, COST)
-    )
-    others = [each for each in table.names if each not in (name, count, cost, *resources)]
-    if resources and others:
-        raise InputError(
-            f'{path}: "{others[0]}" is not name, cost, count or a resource of the items'
-        )
-    if not len(table) or not (resources or others):
-        raise InputError(f"{path}: lists no bins")
-    capacities = zip(*(_amounts(table, each).tolist() for each in resources or others), strict=True)
-    blank = [None] * len(table)
-    costs = _amounts(table, cost).tolist() if cost else [1] * len(table)
-    stocks: list[Any] = table.decimals(count, missing=True) if count else blank
-    return list(map(BinType, capacities, costs, stocks, table.texts(name) if name else blank))

@@ -1,18 +1,18 @@
-"""The front door, and the sharing of time between the searches and the linear programme."""
+"""The sharing of time between the searches and the linear programme."""
 
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import cache
-from typing import Any
 
 import numpy as np
 
-from tropism.core.errors import InputError, Interrupted
+from tropism.core.errors import Interrupted
 from tropism.core.parallel import cores, executor
 from tropism.decide.packing import cover
 from tropism.decide.packing.bounds import quick_bound
 from tropism.decide.packing.diving import Diver
+from tropism.decide.packing.filling import fill_bins
 from tropism.decide.packing.greedy import first_fit, first_packing
 from tropism.decide.packing.instance import Instance, Layout, Translation
 from tropism.decide.packing.knapsacks import price
@@ -34,35 +34,8 @@ HEAD_START = 20_000
 _Worker = SwapSearch | TrashSearch | Diver
 
 
-def pack(
-    sizes: Any,
-    capacity: Any,
-    counts: Any = None,
-    seconds: float = 10,
-    seed: int = 0,
-    jobs: int | None = 1,
-) -> Packing:
-    """Pack items into bins of least total cost, which by default is their number.
-
-    `sizes` is (items,) or (items, resources), and `counts` says how many there are of each.
-    `capacity` is a number, one for each resource, or a list of `BinType`. The call ends when the
-    packing is proven best, or after `seconds`. `jobs=0` uses every core.
-
-    >>> found = pack([5, 4, 4, 3, 2, 2], 10)
-    >>> found.cost, found.optimal
-    (2, True)
-    """
-    listed = capacity if isinstance(capacity, list | tuple) else [capacity]
-    bins = listed if all(isinstance(each, BinType) for each in listed) else [BinType(capacity)]
-    return solve(Problem(sizes, bins, counts), seconds, seed, jobs)
-
-
-def solve(problem: Problem, seconds: float = 10, seed: int = 0, jobs: int | None = 1) -> Packing:
-    """`pack` for a `Problem`, whose names then appear in errors."""
-    if not seconds >= 0:
-        raise InputError(f"seconds is {seconds}; expected 0 or more")
-    if seed < 0:
-        raise InputError(f"seed is {seed}; expected 0 or more")
+def solve_plain(problem: Problem, seconds: float, seed: int, jobs: int | None) -> Packing:
+    """Solve a problem that has no materials and no saw."""
     workers, start = cores(jobs), time.perf_counter()
     translation = Translation(problem)
     if translation.instance is None:
@@ -88,6 +61,7 @@ def _load_kernels() -> None:
             search(instance, np.random.default_rng(0)).run(first_fit(instance), 2, 0, 1)
         price(instance, np.ones(2), instance.counts)
         quick_bound(instance)
+        fill_bins(instance, np.inf)
         listed, _ = shortlist(instance, np.ones(2), np.ones(1), 0.0)
         assert listed is not None
         cover.explore(listed, cover.root(instance, listed, 0.0, 2.0), 1, True)
@@ -108,6 +82,8 @@ class _Solver:
     def improve(self, seed: int, jobs: int) -> None:
         """Give the workers equal turns, and share the best packing and bound after each."""
         instance = self.instance
+        if min(instance.capacities.shape) > 1:
+            self._offer(fill_bins(instance, self.deadline))
         workers: list[_Worker] = [
             search_for(instance, self.best, np.random.default_rng([seed, job]))
             for job in range(jobs)
@@ -128,11 +104,14 @@ class _Solver:
                     random = np.random.default_rng([seed, jobs])
                     workers.insert(0, Diver(instance, self.best, random, self.deadline))
                 for found in list(each(self._turn, workers, [turn] * len(workers))):
-                    if found is not None and (score := instance.score(found)) < self.score:
-                        self.best, self.score = found, score
+                    self._offer(found)
                 if isinstance(workers[0], Diver):
                     self.bound = max(self.bound, workers[0].bound)
                 spent += turn
+
+    def _offer(self, found: Layout | None) -> None:
+        if found is not None and (score := self.instance.score(found)) < self.score:
+            self.best, self.score = found, score
 
     def _turn(self, worker: _Worker, work: int) -> Layout | None:
         return worker.run(self.best, self.score, self.bound, work)
