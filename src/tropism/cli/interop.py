@@ -102,7 +102,7 @@ def impact(
 def check(
     file: Path, /, *, out: Output | None = None, report: Report = None, json: Json = False
 ) -> int:
-    """Find the absent members that block a mission, and warn of overloaded subsystems.
+    """Find what blocks a mission or always makes it late, and warn of overloaded subsystems.
 
     Parameters
     ----------
@@ -122,6 +122,8 @@ def check(
     if json:
         print_json(found)
     else:
+        if found["late"]:
+            print_table(*interop.late_rows(found["late"]), "Always late")
         if found["blocked"]:
             print_table(*interop.block_rows(found["blocked"]))
         else:
@@ -130,4 +132,4 @@ def check(
         for block in found["blocked"]:
             rows = machines.trace_rows(block)
             print_table(machines.TRACE_HEADER, rows, f"{block['mission']}, step {block['step']}")
-    return 1 if found["blocked"] else 0
+    return 1 if found["blocked"] or found["late"] else 0

@@ -7,6 +7,7 @@ from .model import Model as Model
 from .model import load as load
 from .report import block_rows as block_rows
 from .report import indicator_rows as indicator_rows
+from .report import late_rows as late_rows
 from .report import matrix_rows as matrix_rows
 from .report import ranking_rows as ranking_rows
 from .report import write_check_report as write_check_report

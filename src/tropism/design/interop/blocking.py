@@ -8,28 +8,66 @@ from typing import Any
 
 from tropism.core.errors import InputWarning
 from tropism.design import machines
+from tropism.design.interop.deadlines import late_missions
 from tropism.design.interop.loads import loads
 from tropism.design.interop.model import Membership, Model
 from tropism.design.interop.results import Block, Findings
 
 
 def network(model: Model) -> dict[str, Any]:
-    """A network's document: a machine for each member that may leave, a token for each mission.
+    """Make a machine for each member that may leave, and a token for each mission.
 
     A token in `step3` waits for its third step to start. Names are changed to suit formulas.
+
+    Parameters
+    ----------
+    model
+        A system of systems.
+
+    Returns
+    -------
+    dict
+        A document for `machines.build`.
     """
     return _Translation(model).network(model.missions, model.subsystems)
 
 
 def check(model: Model) -> Findings:
-    """The least sets of absent members that block each mission, and the subsystems' loads."""
+    """Find what blocks a mission or always makes it late, and how loaded the subsystems are.
+
+    Parameters
+    ----------
+    model
+        A system of systems.
+
+    Returns
+    -------
+    Findings
+
+    Warns
+    -----
+    InputWarning
+        For each subsystem whose load reaches its capacity.
+    """
     translation, ratios = _Translation(model), loads(model)
     blocked = [block for name in sorted(model.missions) for block in translation.blocks(name)]
     overloaded = [name for name, ratio in ratios.items() if round(ratio, 9) >= 1]
+    shielded = _downstream(model, set(overloaded))
     for name in overloaded:
-        message = f'"{name}" has a load of {ratios[name]:.0%} of its capacity, so its queue grows'
+        fate = "would grow if all jobs reached it" if name in shielded else "grows"
+        message = f'"{name}" has a load of {ratios[name]:.0%} of its capacity, so its queue {fate}'
         warnings.warn(message, InputWarning, stacklevel=2)
-    return {"blocked": blocked, "loads": ratios, "overloaded": overloaded}
+    return Findings(blocked=blocked, late=late_missions(model), loads=ratios, overloaded=overloaded)
+
+
+def _downstream(model: Model, overloaded: set[str]) -> set[str]:
+    """The subsystems that some mission first reaches after an overloaded one."""
+    found: set[str] = set()
+    for mission in model.missions.values():
+        route = list(dict.fromkeys(step.at for step in mission.steps))
+        first = next((at for at, name in enumerate(route) if name in overloaded), len(route))
+        found.update(route[first + 1 :])
+    return found
 
 
 class _Translation:

@@ -28,7 +28,28 @@ def simulate(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Simulation:
-    """The three perspectives with 95 % intervals. `jobs` and `scheduler` change no number."""
+    """Estimate the three perspectives, with 95 % intervals.
+
+    Parameters
+    ----------
+    model
+        A system of systems.
+    replications
+        Independent runs of each variant of the model.
+    seed
+        Fixes every draw.
+    jobs, scheduler
+        Local threads, or the address of a Dask cluster. They change no number.
+
+    Returns
+    -------
+    Simulation
+
+    Raises
+    ------
+    InputError
+        If a setting is out of range, or a replication passes the limit on its length.
+    """
     tables = lay_out(model, seed)
     [(indicators, total)] = sample([tables], replications, jobs, scheduler)
     missions: dict[str, Fates] = {}
@@ -60,7 +81,29 @@ def impact(
 ) -> Impact:
     """The matrix of sub-requirements against perspectives, whose intervals hold together at 95 %.
 
-    Each lever moves by `step`. An effect within ± `margin` is stable.
+    Parameters
+    ----------
+    model
+        A system of systems.
+    replications
+        Independent runs of each variant of the model.
+    seed
+        Fixes every draw.
+    step
+        How far each lever moves, from 0 to 1.
+    margin
+        An effect surely within this much of 0 is stable.
+    jobs, scheduler
+        Local threads, or the address of a Dask cluster. They change no number.
+
+    Returns
+    -------
+    Impact
+
+    Raises
+    ------
+    InputError
+        If a setting is out of range, or a replication passes the limit on its length.
     """
     _check(step, margin)
     base = lay_out(model, seed)
@@ -90,6 +133,30 @@ def rank(
     """Each lever at each single link or subsystem that it changes, best for performance first.
 
     All the intervals hold together at 95 %.
+
+    Parameters
+    ----------
+    model
+        A system of systems.
+    replications
+        Independent runs of each variant of the model.
+    seed
+        Fixes every draw.
+    step
+        How far each lever moves, from 0 to 1.
+    margin
+        An effect surely within this much of 0 is stable.
+    jobs, scheduler
+        Local threads, or the address of a Dask cluster. They change no number.
+
+    Returns
+    -------
+    list of Place
+
+    Raises
+    ------
+    InputError
+        If a setting is out of range, or a replication passes the limit on its length.
     """
     _check(step, margin)
     base = lay_out(model, seed)

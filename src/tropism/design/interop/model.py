@@ -52,6 +52,17 @@ class Law(Document):
         least, spread, tail = self.terms
         return least + spread / 2 + tail
 
+    @property
+    def least(self) -> float:
+        """The shortest possible time."""
+        return self.terms[0]
+
+    @property
+    def most(self) -> float:
+        """The longest possible time, which may be infinite."""
+        least, spread, tail = self.terms
+        return math.inf if tail else least + spread
+
 
 INSTANT = Law(fixed=0)
 
@@ -169,7 +180,22 @@ class Model(Part):
 
 
 def load(path: PathLike) -> Model:
-    """Read and check a model. An error names the line and the field."""
+    """Read and check a model.
+
+    Parameters
+    ----------
+    path
+        A system of systems in YAML.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    InputError
+        If the file is faulty. The message names the line and the field.
+    """
     model = read_document(path, Model)
     if found := _flaw(model):
         raise fault(path, *found)

@@ -11,6 +11,7 @@ from tropism.design.interop.results import (
     Estimate,
     Findings,
     Impact,
+    Lateness,
     Place,
     Simulation,
 )
@@ -63,6 +64,13 @@ def block_rows(blocks: Sequence[Block]) -> Rows:
     """What holds each mission up."""
     return ("Mission", "At step", "Blocked when"), [
         (block["mission"], block["step"], _cause(block)) for block in blocks
+    ]
+
+
+def late_rows(late: Sequence[Lateness]) -> Rows:
+    """The missions that are never on time."""
+    return ("Mission", "Least time", "Deadline"), [
+        (each["mission"], each["least_time"], each["deadline"]) for each in late
     ]
 
 
@@ -158,10 +166,16 @@ def write_check_report(path: PathLike, name: str, found: Findings) -> None:
     loads = _bars({"load": found["loads"]}, "Load over capacity").add_vline(1, line_dash="dash")
     blocks: list[reports.Block] = [
         reports.facts(
-            {"Blocks": len(found["blocked"]), "Overloaded": found["overloaded"] or "none"}
+            {
+                "Blocks": len(found["blocked"]),
+                "Always late": [each["mission"] for each in found["late"]] or "none",
+                "Overloaded": found["overloaded"] or "none",
+            }
         ),
         reports.chart(loads),
     ]
+    if found["late"]:
+        blocks += [reports.heading("Always late"), reports.table(*late_rows(found["late"]))]
     for block in found["blocked"]:
         title = f"{block['mission']} is blocked at step {block['step']} when {_cause(block)}"
         blocks += [reports.heading(title), trace_table(block)]

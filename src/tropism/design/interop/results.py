@@ -73,9 +73,30 @@ class Block(Trace):
     step: int
 
 
+class Lateness(TypedDict):
+    """A mission that is never on time, with the least time that one of its jobs takes."""
+
+    mission: str
+    least_time: float
+    deadline: float
+
+
 class Findings(TypedDict):
-    """What blocks the missions, each subsystem's load over its capacity, and those at 1 or more."""
+    """The result of `check`.
+
+    Attributes
+    ----------
+    blocked
+        What holds each mission up.
+    late
+        The missions that are never on time.
+    loads
+        Each subsystem's offered work over its capacity.
+    overloaded
+        The subsystems whose load is 1 or more.
+    """
 
     blocked: list[Block]
+    late: list[Lateness]
     loads: dict[str, float]
     overloaded: list[str]
