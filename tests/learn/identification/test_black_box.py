@@ -88,7 +88,7 @@ def test_a_glitch_is_left_out_but_the_answer_to_a_pulse_is_not():
     model = Identifier("linear", AMPLE).fit(u, y)
     assert model.to_control().dcgain() == pytest.approx(1, rel=0.02)
     assert model.summary.warnings == [
-        '1 lone reading(s) of "y" lie far from all others, and were left out'
+        '1 reading(s) of "y" were left out, as dropouts, codes or spikes (-9999)'
     ]
     pulses = np.arange(300) % 70 == 5
     y = np.roll(pulses, 1) + np.random.default_rng(0).normal(0, 0.005, 300)
@@ -101,7 +101,7 @@ def test_one_late_step_is_no_glitch():
     u = 1.0 * (np.arange(400) >= 385)
     y = lfilter([0, 0.3], [1, -0.7], u) + np.random.default_rng(0).normal(0, 0.002, 400)
     model = Identifier("linear", AMPLE).fit(u, y)
-    assert not any("lone" in warning for warning in model.summary.warnings)
+    assert not any("left out" in warning for warning in model.summary.warnings)
     assert model.to_control().dcgain() == pytest.approx(1, rel=0.05)
 
 

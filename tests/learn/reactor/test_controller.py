@@ -143,3 +143,8 @@ def test_file_names_stay_text_in_reports(cli, open_page):
         page = open_page(Path(report))
         assert name in page.inner_text("h1") and "for teaching" in page.inner_text("body")
         assert not page.locator("img").count()
+
+
+def test_a_controller_saved_in_format_1_still_meets_its_limits(cli):
+    saved = Path(__file__).parent / "v1-controller.json"
+    assert cli("reactor", "verify", FILES / "frequency.yaml", "--controller", saved).status == 0

@@ -74,7 +74,7 @@ class Table:
         if found := self.find(name):
             return found
         key = column_key(name)
-        alike = [each for each in self.names if column_key(split_unit(each.lstrip("# "))[0]) == key]
+        alike = [each for each in self.names if column_key(split_unit(each)[0]) == key]
         if len(alike) > 1:
             raise InputError(f'{self.source}: "{name}" could be "{alike[0]}" or "{alike[1]}"')
         return alike[0] if alike else None

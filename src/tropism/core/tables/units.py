@@ -56,6 +56,7 @@ def split_unit(name: str) -> tuple[str, str]:
     """
     if len(name) > 200:
         return name, ""
+    name = name.removeprefix("# ")  # as NumPy heads a file
     if found := _BRACKETED.fullmatch(name):
         return found[1], found[2].strip()
     if (found := _TRAILING.fullmatch(name)) and _UNIT.fullmatch(_folded(found[2])):

@@ -11,4 +11,12 @@ from .records import Logs as Logs
 from .records import read_logs as read_logs
 from .report import write_fit_report as write_fit_report
 from .report import write_simulation_report as write_simulation_report
+from .settings import Checks as Checks
+from .settings import GreyBoxSearch as GreyBoxSearch
+from .settings import Screening as Screening
+from .settings import SearchSpace as SearchSpace
+from .settings import Selection as Selection
+from .settings import Settings as Settings
+from .settings import Timing as Timing
+from .stepper import Stepper as Stepper
 from .storage import load_model as load_model

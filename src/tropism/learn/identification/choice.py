@@ -10,24 +10,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tropism.learn.identification.arrays import Array, Indices
 from tropism.learn.identification.member import Member
 from tropism.learn.identification.refine import Fit, Loss, Record, correlation_time
+from tropism.learn.identification.settings import Selection
 from tropism.learn.identification.starts import regress
 from tropism.learn.identification.statespace import StateSpace
 
-CLOSE = 1.03
-"""A candidate whose error is within this factor of the best is as good."""
 EXACT = 1e-6
 """Errors below this share of an output's spread are rounding."""
-WORTHWHILE = 0.9
-"""A nonlinear model must cut the linear error to this share, for it is riskier on new inputs."""
-MOST_MEMBERS, TEAM_SPREAD = 8, 1.3
-MOST_RESTARTS, WARM_UP, RESTART_ROWS = 16, 20, 2000
-INDEPENDENT = 3
-"""Errors whose correlation time is under so many rows count as independent."""
-NOISE_LAGS, MOST_DRIFT = 4, 2.5
-SLOW_SHARE = 0.2
-"""A mode whose time constant is this share of the record cannot be told from drift."""
-SLOW = 0.3
-"""A mode is suspect from this share of that time constant."""
+RESTART_ROWS = 2000
+"""A run from halfway is this long at most, which bounds its cost."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +37,7 @@ class Candidate:
 
     @property
     def score(self) -> float:
-        return _score(self.errors)
+        return mean_error(self.errors)
 
     @property
     def size(self) -> tuple[bool, int, float]:
@@ -55,99 +45,100 @@ class Candidate:
         return self.kind != "linear", len(self.fit.dynamics.free), self.score
 
 
-def _score(errors: Array) -> float:
+def mean_error(errors: Array) -> float:
+    """The mean over the outputs of the RMS error."""
     counts = np.maximum((errors == errors).sum(axis=0), 1)
     return float(np.sqrt(np.nansum(errors**2, axis=0) / counts).mean()) + EXACT
 
 
-def choose(found: Sequence[Candidate], records: Sequence[Record], kind: str) -> list[Candidate]:
-    """One candidate of this `kind`, or several, best first. All were fitted to `records`."""
-    ranked = _by_risk([c for c in found if kind in (c.kind, "auto")], records)
-    if kind == "auto" and ranked[0][1].kind != "linear":
-        linear = _by_risk([c for c in found if c.kind == "linear"], records)
-        ranked = linear if ranked[0][0] > WORTHWHILE * linear[0][0] else ranked
-    least, leader = ranked[0]
-    close = CLOSE + 1 / max(len(leader.errors), 10)  # on few rows, a small lead is chance
-    simplest = min((c for risk, c in ranked if risk <= close * least), key=lambda c: c.size)
-    if leader.kind == "linear" and correlation_time([simplest.errors]) >= INDEPENDENT:
-        plainest = _plainest([c for c in found if c.kind == "linear"], simplest, records)
-        simpler = plainest.size[1] < simplest.size[1] and _slowness(plainest, records) < SLOW
-        if kind == "linear" or simpler:
-            return [plainest]
-    if kind in ("linear", "lpv") or simplest.kind == "lpv" or simplest.score < 3 * EXACT:
-        return [simplest]
-    team = [c for risk, c in ranked[:MOST_MEMBERS] if risk < TEAM_SPREAD * least]
-    if len(team) < 3:  # it takes two to outvote a member that strays
-        team = [c for risk, c in ranked[:3] if risk < 2 * least]
-    if leader.kind != "linear":
-        return team if len(team) >= 3 else [simplest]
-    # Errors that are nearly independent rank candidates well enough to trust one.
-    together = _score(np.mean([c.errors for c in team], axis=0))
-    if correlation_time([simplest.errors]) < INDEPENDENT and simplest.score < CLOSE * together:
-        return [simplest]
-    team = [c for c in team if c.kind == "linear"]
-    if _slowness(leader, records) > SLOW:  # it may have fitted drift, which ARX takes for noise
-        others = [c for c in found if c.lags and all(c is not member for member in team)]
-        team += [c for risk, c in _by_risk(others, records)[:3] if risk < 3 * least]
-    return team
+@dataclass(frozen=True)
+class Chooser:
+    """Ranks candidates that were all fitted to `records`."""
 
+    records: Sequence[Record]
+    settings: Selection
 
-def _plainest(
-    found: Sequence[Candidate], chosen: Candidate, records: Sequence[Record]
-) -> Candidate:
-    """The simplest model whose errors, less what their own past foretells, match the chosen's.
+    def choose(self, found: Sequence[Candidate], kind: str) -> list[Candidate]:
+        """One candidate of this `kind`, or several to average, best first."""
+        settings = self.settings
+        linear = [c for c in found if c.kind == "linear"]
+        ranked = self._by_risk([c for c in found if kind in (c.kind, "auto")])
+        if kind == "auto" and ranked[0][1].kind != "linear":
+            rivals = self._by_risk(linear)
+            ranked = rivals if ranked[0][0] > settings.worthwhile * rivals[0][0] else ranked
+        least, leader = ranked[0]
+        close = settings.close + 1 / max(len(leader.errors), 10)  # on few rows, a lead is chance
+        simplest = min((c for risk, c in ranked if risk <= close * least), key=lambda c: c.size)
+        independent = correlation_time([simplest.errors]) < settings.independent_rows
+        if leader.kind == "linear" and not independent:
+            plainest = self._plainest(linear, simplest)
+            simpler = plainest.size[1] < simplest.size[1]
+            if kind == "linear" or (simpler and self._slowness(plainest) < settings.suspect_share):
+                return [plainest]
+        if kind in ("linear", "lpv") or simplest.kind == "lpv" or simplest.score < 3 * EXACT:
+            return [simplest]
+        team = [
+            c for risk, c in ranked[: settings.max_members] if risk < settings.team_spread * least
+        ]
+        if len(team) < 3:  # it takes two to outvote a member that strays
+            team = [c for risk, c in ranked[:3] if risk < 2 * least]
+        if leader.kind != "linear":
+            return team if len(team) >= 3 else [simplest]
+        # Errors that are nearly independent rank candidates well enough to trust one.
+        together = mean_error(np.mean([c.errors for c in team], axis=0))
+        if independent and simplest.score < settings.close * together:
+            return [simplest]
+        return [c for c in team if c.kind == "linear"]
 
-    Under slow noise, states that follow the noise by chance lower the free-run error only.
-    """
-    most = CLOSE * _innovation(chosen.errors)
-    worst = MOST_DRIFT * chosen.score * (1 + _slowness(chosen, records))
-    near = [c for c in found if c.score < worst and c.size[1] <= chosen.size[1]]
-    scores = [(c, _innovation(c.errors)) for c in near]
-    scores = [(c, score * (1 + _slowness(c, records) / 20)) for c, score in scores if score <= most]
-    return min(scores, key=lambda pair: (pair[0].size[1], pair[1]))[0]
+    def _plainest(self, found: Sequence[Candidate], chosen: Candidate) -> Candidate:
+        """The simplest model whose errors, less what their own past foretells, match the chosen's.
 
+        Under slow noise, states that follow the noise by chance lower the free-run error only.
+        """
+        most = self.settings.close * self._innovation(chosen.errors)
+        worst = self.settings.max_drift * chosen.score * (1 + self._slowness(chosen))
+        near = [c for c in found if c.score < worst and c.size[1] <= chosen.size[1]]
+        scores = [(c, self._innovation(c.errors)) for c in near]
+        scores = [(c, s * (1 + self._slowness(c) / 20)) for c, s in scores if s <= most]
+        return min(scores, key=lambda pair: (pair[0].size[1], pair[1]))[0]
 
-def _innovation(errors: Array) -> float:
-    """The error that is left by an autoregression of each column."""
-    left = []
-    for column in errors.T:
-        windows = sliding_window_view(np.r_[column, [np.nan] * NOISE_LAGS], NOISE_LAGS + 1)
-        windows = windows[~np.isnan(windows).any(axis=1)]
-        if len(windows) < 5 * NOISE_LAGS:
-            return _score(errors)
-        past, now = windows[:, :-1], windows[:, -1]
-        left.append(np.sqrt(np.mean((now - past @ regress(past, now)) ** 2)))
-    return float(np.mean(left)) + EXACT
+    def _innovation(self, errors: Array) -> float:
+        """The error that is left by an autoregression of each column."""
+        left, lags = [], self.settings.noise_lags
+        for column in errors.T:
+            windows = sliding_window_view(np.r_[column, [np.nan] * lags], lags + 1)
+            windows = windows[~np.isnan(windows).any(axis=1)]
+            if len(windows) < 5 * lags:
+                return mean_error(errors)
+            past, now = windows[:, :-1], windows[:, -1]
+            left.append(np.sqrt(np.mean((now - past @ regress(past, now)) ** 2)))
+        return float(np.mean(left)) + EXACT
 
+    def _by_risk(self, candidates: Sequence[Candidate]) -> list[tuple[float, Candidate]]:
+        """The best few, with their errors raised for what held-out rows do not show."""
+        risks = [(c.score * (1 + self._slowness(c)), c) for c in candidates]
+        risks.sort(key=lambda pair: pair[0])
+        best, rest = risks[: self.settings.shortlist], risks[self.settings.shortlist :]
+        rest.sort(key=lambda pair: pair[1].size)
+        best += [pair for pair in rest if pair[0] < 1.1 * best[0][0]][:3]
+        return sorted(((risk * self._restart(c), c) for risk, c in best), key=lambda pair: pair[0])
 
-def _by_risk(
-    candidates: Sequence[Candidate], records: Sequence[Record]
-) -> list[tuple[float, Candidate]]:
-    """The best few, with their errors raised for what held-out rows do not show."""
-    risks = [(c.score * (1 + _slowness(c, records)), c) for c in candidates]
-    risks.sort(key=lambda pair: pair[0])
-    best, simplest = risks[:MOST_RESTARTS], sorted(risks[MOST_RESTARTS:], key=lambda p: p[1].size)
-    best += [pair for pair in simplest if pair[0] < 1.1 * best[0][0]][:3]
-    return sorted(((risk * _restart(c, records), c) for risk, c in best), key=lambda pair: pair[0])
+    def _slowness(self, candidate: Candidate) -> float:
+        """From 0 to 1, as the slowest time constant nears `drift_share` of the longest record."""
+        rows = max(len(record.u) for record in self.records)
+        return 1 / max(1.0, (1 - candidate.fit.dynamics.radius) * self.settings.drift_share * rows)
 
-
-def _slowness(candidate: Candidate, records: Sequence[Record]) -> float:
-    """From 0 to 1, as the slowest time constant nears `SLOW_SHARE` of the longest record."""
-    rows = max(len(record.u) for record in records)
-    return 1 / max(1.0, (1 - candidate.fit.dynamics.radius) * SLOW_SHARE * rows)
-
-
-def _restart(candidate: Candidate, records: Sequence[Record]) -> float:
-    """How many times worse a run is when it starts halfway, from a short warm-up."""
-    index = max(range(len(records)), key=lambda each: len(records[each].u))
-    record = records[index].rows(0, 2 * RESTART_ROWS)
-    fit, half = Fit(candidate.fit.dynamics, candidate.fit.starts[[index]]), len(record.u) // 2
-    if half < 2 * WARM_UP or np.isnan(record.y[half:]).all(axis=0).any():
-        return 1.0
-    member, whole = Member.of(fit, candidate.delays, [record])
-    again = member.predict(record.u[half:], record.y[half : half + WARM_UP])[WARM_UP:]
-    if not np.isfinite(again).all():
-        return math.inf
-    y = record.y[half + WARM_UP :]
-    # Errors under a thousandth of the spread are no reason to prefer another model.
-    return max(1.0, _score(y - again) / max(_score(y - whole[half + WARM_UP :]), 1e-3))
+    def _restart(self, candidate: Candidate) -> float:
+        """How many times worse a run is when it starts halfway, from a short warm-up."""
+        index = max(range(len(self.records)), key=lambda each: len(self.records[each].u))
+        record, warm_up = self.records[index].rows(0, 2 * RESTART_ROWS), self.settings.warm_up
+        fit, half = Fit(candidate.fit.dynamics, candidate.fit.starts[[index]]), len(record.u) // 2
+        if half < 2 * warm_up or np.isnan(record.y[half:]).all(axis=0).any():
+            return 1.0
+        member, whole = Member.of(fit, candidate.delays, [record])
+        again = member.predict(record.u[half:], record.y[half : half + warm_up])[warm_up:]
+        if not np.isfinite(again).all():
+            return math.inf
+        y = record.y[half + warm_up :]
+        # Errors under a thousandth of the spread are no reason to prefer another model.
+        return max(1.0, mean_error(y - again) / max(mean_error(y - whole[half + warm_up :]), 1e-3))

@@ -1,51 +1,24 @@
 """What a fit can and cannot be trusted for: gains with standard errors, and warnings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tropism.learn.identification.arrays import Array, Mask
+from tropism.learn.identification import causality
+from tropism.learn.identification.arrays import Array, Indices
 from tropism.learn.identification.model import Estimate
 from tropism.learn.identification.records import Logs
 from tropism.learn.identification.refine import Fit, Record, covariance
+from tropism.learn.identification.settings import Checks
 from tropism.learn.identification.statespace import StateSpace
 
 if TYPE_CHECKING:
     from tropism.learn.identification.equations import Equations
 
 EXCITATION_LAGS = 12
-POOR_FIT = 0.7
-"""A free-run error above this share of an output's spread earns a warning."""
-GLITCH = 5
-"""A lone reading that stands so many times its column's usual range from the median."""
-
-
-def without_glitches(logs: Logs) -> tuple[Logs, list[str]]:
-    """The logs with glitches of the outputs as missing readings, and a warning for each output."""
-    records, counts = [], np.zeros(len(logs.outputs), dtype=int)
-    for u, y in logs.records:
-        pulsed = any(_glitches(column, 1).any() for column in u.T)  # then a lone peak is an answer
-        wild = np.column_stack([_glitches(column, GLITCH) & (not pulsed) for column in y.T])
-        records.append(Record(u, np.where(wild, np.nan, y) if wild.any() else y))
-        counts += wild.sum(axis=0)
-    warnings = [
-        f'{count} lone reading(s) of "{name}" lie far from all others, and were left out'
-        for name, count in zip(logs.outputs, counts, strict=True)
-        if count
-    ]
-    return replace(logs, records=records), warnings
-
-
-def _glitches(column: Array, ranges: float) -> Mask:
-    found, rows = np.zeros(len(column), dtype=bool), np.flatnonzero(column == column)
-    if len(rows) > 2:
-        low, middle, high = np.quantile(column[rows], [0.05, 0.5, 0.95])
-        away = np.pad(np.abs(column[rows] - middle), 1)
-        calm = np.maximum(away[:-2], away[2:]) <= 1.5 * (high - low)
-        found[rows] = calm & (away[1:-1] > ranges * (high - low))
-    return found
+"""The rank of so many lagged copies of an input counts its sines."""
 
 
 def gains(
@@ -71,43 +44,85 @@ def gains(
     return found
 
 
-def doubts(logs: Logs, errors: Mapping[str, float], schedule: Sequence[int]) -> list[str]:
-    """Warnings about inputs that tell too little, and outputs that the model misses."""
-    u, y = (np.concatenate(side) for side in zip(*logs.records, strict=True))
-    found, moving = [], np.ptp(u, axis=0) > 0
+def weak_inputs(logs: Logs, schedule: Sequence[int], checks: Checks) -> Iterator[str]:
+    """Warnings about inputs that tell too little."""
+    u = np.concatenate([record.u for record in logs.records])
+    moving = np.ptp(u, axis=0) > 0
     for index, name in enumerate(logs.inputs):
         if not moving[index]:
-            found.append(f'the input "{name}" is constant, so the data cannot show its effect')
-        elif index not in schedule and all(_few_tones(r.u[:, index]) for r in logs.records):
-            found.append(
+            yield f'the input "{name}" is constant, so the data cannot show its effect'
+        elif index not in schedule and all(_few_tones(r.u[:, index], checks) for r in logs.records):
+            yield (
                 f'the input "{name}" excites too few frequencies, so the model may be wrong at '
                 "others; log steps, a sweep or a random signal"
             )
     if moving.sum() > 1:
         names, together = np.array(logs.inputs)[moving], np.corrcoef(u[:, moving].T)
-        for i, j in np.argwhere(np.triu(np.abs(together), 1) > 0.999):
-            found.append(f'the inputs "{names[i]}" and "{names[j]}" move as one; their gains mix')
-    for (name, error), spread in zip(errors.items(), np.nanstd(y, axis=0), strict=True):
-        if error > POOR_FIT * spread > 0:
-            found.append(
-                f'the free run misses "{name}" by {error / spread:.0%} of its spread; '
+        for i, j in np.argwhere(np.triu(np.abs(together), 1) > checks.collinear):
+            yield f'the inputs "{names[i]}" and "{names[j]}" move as one; their gains mix'
+
+
+def closed_loops(logs: Logs, scaled: Sequence[Record], checks: Checks) -> Iterator[str]:
+    """Warnings about inputs that a controller seems to set from an output."""
+    for column, output in causality.feedback(scaled, checks):
+        yield (
+            f'"{logs.inputs[column]}" seems to be set from "{logs.outputs[output]}" by feedback, '
+            "so the model may be the controller's inverse and not the plant; log in open loop, "
+            "or add a test signal of your own to the input"
+        )
+
+
+def poor_outputs(
+    logs: Logs,
+    scaled: Sequence[Record],
+    delays: Indices,
+    errors: Mapping[str, float],
+    unseen_errors: Mapping[str, float | None],
+    unseen: Array,
+    checks: Checks,
+) -> Iterator[str]:
+    """Warnings about outputs that the model misses, on the fitted rows or on those `unseen`."""
+    spreads = np.nanstd(np.concatenate([record.y for record in logs.records]), axis=0)
+    innovations = causality.unaffected_outputs(scaled, delays, checks)
+    for index, (name, error) in enumerate(unseen_errors.items()):
+        if not (spread := spreads[index]):
+            yield f'the output "{name}" is constant, so the data cannot show what moves it'
+        elif error is not None and (
+            error > checks.poor_fit * spread
+            # No better than a constant, on rows where the output does more than rest.
+            or error
+            > max(checks.poor_fit * np.nanstd(unseen[:, index]), checks.small_error * spread)
+            # More than noise is left, and no input helps to foretell the next row.
+            or error > 2 * innovations[index] * spread
+        ):
+            yield (
+                f'the model fails on rows that it did not see: it misses "{name}" by {error:.3g} '
+                f"there ({error / spread:.0%} of its spread), against {errors[name]:.3g} on the "
+                "fitted rows; the inputs may not be what drives it, or one may be missing"
+            )
+        elif errors[name] > checks.poor_fit * spread:
+            yield (
+                f'the free run misses "{name}" by {errors[name] / spread:.0%} of its spread; '
                 "an input may be missing"
             )
-    return found
 
 
-def _few_tones(signal: Array) -> bool:
+def _few_tones(signal: Array, checks: Checks) -> bool:
     """Whether two sines, or fewer, hold nearly all of the power: the lags then have low rank."""
     signal = signal[:20_000] - signal[:20_000].mean()
     if len(signal) < 4 * EXCITATION_LAGS or not signal.any():
         return not signal.any()
+    moves = np.abs(np.diff(signal))
+    if np.median(moves) == 0 and moves.max() > np.ptp(signal) / 4:  # a step holds all frequencies
+        return False
     # Lags are spaced by a fraction of the main period, or any slow signal would pass for a sine.
     peak = max(1, int(np.abs(np.fft.rfft(signal)).argmax()))
     stride = int(np.clip(len(signal) / peak / 7, 1, len(signal) // (2 * EXCITATION_LAGS)))
     windows = np.lib.stride_tricks.sliding_window_view(signal, stride * EXCITATION_LAGS)
     lags = windows[:, ::stride]
     powers = np.linalg.eigvalsh(np.cov(lags.T))[::-1]
-    return bool(powers[2:].sum() < 2e-3 * powers.sum() or powers[4:].sum() < 1e-6 * powers.sum())
+    shares = powers / powers.sum()
+    return bool(shares[2:].sum() < checks.one_tone or shares[4:].sum() < checks.two_tones)
 
 
 def loose_parameters(estimates: Mapping[str, Estimate], equations: "Equations") -> list[str]:

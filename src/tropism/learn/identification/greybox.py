@@ -21,19 +21,11 @@ from tropism.learn.identification.refine import (
     residuals,
     shoot,
 )
+from tropism.learn.identification.settings import GreyBoxSearch
 
 NUDGE = 1e-7
 """The share of its size by which a value is moved to find its slope."""
 MAX_SUBSTEPS = 256
-SUBSTEP_ERROR = 5e-4
-"""Substeps double until the outputs move by less than this share of their spread."""
-START_ROWS = 30_000
-SCATTERED_STARTS = 10
-WARM_UP = 20
-MOST_COST = 5
-"""A warm-up that multiplies the error by more has not shown the state."""
-WANDERING = 1e-4
-"""Errors whose changes hold so small a share of their power are a random walk."""
 
 
 @dataclass(frozen=True)
@@ -101,18 +93,25 @@ class GreyBox:
 
 @np.errstate(all="ignore")
 def fit_constants(
-    equations: Equations, records: Sequence[Record], period: float, seconds: float, seed: int | None
+    equations: Equations,
+    records: Sequence[Record],
+    period: float,
+    seconds: float,
+    seed: int | None,
+    settings: GreyBoxSearch,
 ) -> tuple[Fit[GreyBox], Array, bool]:
     """The best fit of several starts, the weights of its errors, and whether Ctrl-C cut in."""
     guesses, count = equations.guesses.values, len(equations.file.parameters)
     plant = GreyBox(equations, guesses[:count], np.where(guesses, np.abs(guesses), 1.0), period)
     spread = np.nanstd(np.concatenate([record.y for record in records]), axis=0)
     loss = Loss(weights=1 / np.where(spread > 0, spread, 1))
-    heads = [record.rows(0, max(200, START_ROWS // len(records))) for record in records]
-    guess = _resolved(Fit(plant, np.tile(guesses[count:], (len(records), 1))), heads, loss)
+    heads = [record.rows(0, max(200, settings.start_rows // len(records))) for record in records]
+    guess = _resolved(
+        Fit(plant, np.tile(guesses[count:], (len(records), 1))), heads, loss, settings
+    )
     best, interrupted = None, False
     try:
-        for improved in _improve(guess, heads, records, loss, seconds, seed):
+        for improved in _improve(guess, heads, records, loss, seconds, seed, settings):
             best = improved
     except KeyboardInterrupt:
         if best is None:
@@ -129,11 +128,12 @@ def fit_constants(
 
 def _improve(
     guess: Fit[GreyBox], heads: Sequence[Record], records: Sequence[Record], loss: Loss,
-    seconds: float, seed: int | None,
+    seconds: float, seed: int | None, settings: GreyBoxSearch,
 ) -> Iterator[tuple[Fit[GreyBox], Loss]]:  # fmt: skip
     """Ever better fits: several starts on the `heads`, then the best of them on all rows."""
     began, fits = time.monotonic(), list[Fit[GreyBox]]()
-    for start in _starts(guess, heads, loss, np.random.default_rng(seed), began + 0.4 * seconds):
+    random, count = np.random.default_rng(seed), settings.scattered_starts
+    for start in _starts(guess, heads, loss, random, count, began + 0.4 * seconds):
         deadline = min(began + 0.5 * seconds, time.monotonic() + seconds / 4)
         fits.append(refine(start, heads, loss, steps=60, deadline=deadline, tolerance=1e-4))
         fits.sort(key=lambda fit: fit.error)
@@ -144,7 +144,7 @@ def _improve(
                 break
     if not math.isfinite(fits[0].error):
         return
-    fit, several = _resolved(fits[0], heads, loss), records[0].y.shape[1] > 1
+    fit, several = _resolved(fits[0], heads, loss, settings), records[0].y.shape[1] > 1
     least = 1e-6 / loss.weights
     for _ in range(1 + several):
         if several:  # a precise sensor counts for more
@@ -152,11 +152,16 @@ def _improve(
             loss = Loss(weights=1 / np.fmax(noise, least))
         fit = refine(fit, records, loss, steps=200, deadline=began + 0.7 * seconds, tolerance=1e-6)
         yield fit, loss
-    yield _steadied(fit, records, loss, max(began + seconds, time.monotonic() + seconds / 4)), loss
+    deadline = max(began + 0.9 * seconds, time.monotonic() + seconds / 4)
+    yield _steadied(fit, records, loss, deadline, settings), loss
 
 
 def _steadied(
-    fit: Fit[GreyBox], records: Sequence[Record], loss: Loss, deadline: float
+    fit: Fit[GreyBox],
+    records: Sequence[Record],
+    loss: Loss,
+    deadline: float,
+    settings: GreyBoxSearch,
 ) -> Fit[GreyBox]:
     """If the errors wander, refit on their changes, and keep what runs better from a warm-up.
 
@@ -165,26 +170,28 @@ def _steadied(
     """
     errors = np.concatenate(residuals(fit, records)) * loss.weights
     changes = np.concatenate([np.diff(column[column == column]) for column in errors.T])
-    if not changes @ changes < WANDERING * np.nansum(errors**2):
+    if not changes @ changes < settings.random_walk * np.nansum(errors**2):
         return fit
-    whitened = replace(loss, colour=1 - WANDERING / 10)
+    whitened = replace(loss, colour=1 - settings.random_walk / 10)
     other = refine(fit, records, whitened, deadline=deadline, tolerance=1e-4, damping=1e-6)
-    heads = [record.rows(0, max(WARM_UP, 5 * fit.dynamics.order)) for record in records]
+    heads = [record.rows(0, max(settings.warm_up, 5 * fit.dynamics.order)) for record in records]
     warmed = [
         Fit(each.dynamics, refine(Fit(each.dynamics.frozen(), each.starts), heads, loss).starts)
         for each in (fit, other)
     ]
     best = min((refine(each, records, loss, steps=0) for each in warmed), key=lambda f: f.error)
-    return best if best.error < MOST_COST**2 * fit.error else fit
+    return best if best.error < settings.max_warm_up_cost**2 * fit.error else fit
 
 
-def _resolved(fit: Fit[GreyBox], records: Sequence[Record], loss: Loss) -> Fit[GreyBox]:
+def _resolved(
+    fit: Fit[GreyBox], records: Sequence[Record], loss: Loss, settings: GreyBoxSearch
+) -> Fit[GreyBox]:
     """With enough substeps, and with the states' sizes as a run shows them."""
     record, coarse = records[0].rows(0, 2000), None
     for power in range(MAX_SUBSTEPS.bit_length() + 1):
         outputs, states = replace(fit.dynamics, substeps=2**power).run(fit.starts[0], record)
         change = np.inf if coarse is None else (outputs - coarse) * loss.weights
-        if np.sqrt(np.mean(np.square(change))) < SUBSTEP_ERROR:
+        if np.sqrt(np.mean(np.square(change))) < settings.substep_error:
             sizes, reached = fit.dynamics.sizes.copy(), np.abs(states).max(axis=0)
             sizes[-len(reached) :] = np.where(reached > 0, reached, 1)
             return replace(fit, dynamics=replace(fit.dynamics, substeps=2**power // 2, sizes=sizes))
@@ -195,7 +202,7 @@ def _resolved(fit: Fit[GreyBox], records: Sequence[Record], loss: Loss) -> Fit[G
 
 def _starts(
     guess: Fit[GreyBox], records: Sequence[Record], loss: Loss,
-    random: np.random.Generator, deadline: float,
+    random: np.random.Generator, scattered: int, deadline: float,
 ) -> Iterator[Fit[GreyBox]]:  # fmt: skip
     plant, count = guess.dynamics, len(guess.dynamics.parameters)
     yield guess
@@ -205,7 +212,7 @@ def _starts(
     if np.isfinite(filtered).all():
         yield replace(guess, dynamics=plant.with_values(filtered))
     low, high = (bound[:count] for bound in plant.bounds)
-    for index in range(SCATTERED_STARTS):
+    for index in range(scattered):
         values = plant.parameters * np.exp(random.normal(0, 0.3 + 0.1 * index, count))
         start = replace(guess, dynamics=plant.with_values(np.clip(values, low, high)))
         yield shoot(start, records, loss, length, deadline) if index % 2 else start

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from time import monotonic
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,13 +12,15 @@ from threadpoolctl import threadpool_limits
 
 from tropism.core.errors import InputError, unknown
 from tropism.core.files import PathLike
-from tropism.learn.identification import diagnostics
+from tropism.learn.identification import diagnostics, validation
 from tropism.learn.identification.arrays import Array, columns
-from tropism.learn.identification.member import Member
-from tropism.learn.identification.model import Estimate, Model, Scaling, Summary, consensus, rmse
+from tropism.learn.identification.member import Member, consensus
+from tropism.learn.identification.model import Estimate, Model, Scaling, Summary, rmse
 from tropism.learn.identification.records import Logs, read_logs
-from tropism.learn.identification.refine import Fit, Record, covariance
+from tropism.learn.identification.refine import Fit, Loss, Record, covariance, refine
+from tropism.learn.identification.screening import screened
 from tropism.learn.identification.search import Search
+from tropism.learn.identification.settings import Settings
 from tropism.learn.identification.starts import delayed
 from tropism.learn.identification.statespace import StateSpace
 
@@ -29,13 +32,42 @@ MIN_READINGS = 20
 MAX_COLUMNS = 50
 
 
+class _Found(NamedTuple):
+    """What either search gives: the runs and readings are in the data's units."""
+
+    summary: Summary
+    members: list[Member]
+    fitted: Array
+    unseen: Array
+    """The readings that validation left out."""
+    unseen_run: Array
+
+
 @dataclass(frozen=True)
 class Identifier:
     """How to look for a model.
 
-    `kind` is one of `KINDS`. `schedule` names the columns on which an LPV model's matrices
-    depend, or gives their places in `u`. `equations` is a grey-box file, and `track` names those
-    of its parameters that drift. The search ends after about `seconds`, or when it has tried all.
+    Parameters
+    ----------
+    kind
+        "auto", "linear", "lpv", "nonlinear" or "greybox".
+    seconds
+        The search ends after about so long, or when it has tried all.
+    random_state
+        The seed of the random starts.
+    schedule
+        The columns on which an LPV model's matrices depend, by name or by their places in `u`.
+    equations
+        A grey-box file.
+    track
+        Those of its parameters that drift.
+    settings
+        The thresholds of screening, search, selection and checks.
+
+    Raises
+    ------
+    InputError
+        If the arguments contradict each other.
     """
 
     kind: str = "auto"
@@ -44,6 +76,7 @@ class Identifier:
     schedule: Sequence[str | int] = ()
     equations: PathLike | None = None
     track: Sequence[str] = ()
+    settings: Settings = field(default_factory=Settings)
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -91,8 +124,14 @@ class Identifier:
         inputs: Sequence[str] = (),
         outputs: Sequence[str] = (),
         dt: float | None = None,
+        *,
+        time: str | None = None,
+        time_unit: str | None = None,
     ) -> Logs:
-        """The columns that this fit needs. Equations name their own inputs and outputs."""
+        """Read the columns that this fit needs, as `read_logs` does.
+
+        Equations name their own inputs and outputs.
+        """
         if (equations := self._equations()) is not None:
             declared = equations.file.inputs, list(equations.file.outputs)
             for given, own in zip((inputs, outputs), declared, strict=True):
@@ -108,8 +147,17 @@ class Identifier:
         elif not inputs or not outputs:
             raise InputError("name the columns of the inputs and of the outputs")
         extra = [name for name in self.schedule if isinstance(name, str) and name not in inputs]
-        logs = read_logs(paths, [*inputs, *extra], outputs, dt=dt)
-        return replace(logs, scheduling_only=len(extra))
+        logs = read_logs(
+            paths,
+            [*inputs, *extra],
+            outputs,
+            dt=dt,
+            time=time,
+            time_unit=time_unit,
+            timing=self.settings.timing,
+        )
+        roles = {name: "schedule" if name in extra else role for name, role in logs.roles.items()}
+        return replace(logs, scheduling_only=len(extra), roles=roles)
 
     def fit_logs(self, logs: Logs) -> Model:
         """Fit the experiments that `read` gave."""
@@ -120,7 +168,7 @@ class Identifier:
             raise InputError(f"there are more inputs or outputs than the limit of {MAX_COLUMNS}")
         if not logs.records or not logs.outputs or not all(len(r.u) for r in logs.records):
             raise InputError("expected at least one experiment, with rows and an output")
-        logs, glitches = diagnostics.without_glitches(logs)
+        logs = screened(logs, self.settings.screening)
         u, y = (np.concatenate(side) for side in zip(*logs.records, strict=True))
         for name, count in zip(logs.outputs, (y == y).sum(axis=0), strict=True):
             if count < MIN_READINGS:
@@ -128,21 +176,45 @@ class Identifier:
         schedule = [_place(column, logs.inputs) for column in self.schedule]
         scalings = [_scaling(u), _scaling(y)]
         point, spread = scalings[0]
+        scaled = [Record(scalings[0].apply(r.u), scalings[1].apply(r.y)) for r in logs.records]
         equations = self._equations()
         # The matrices are small, so BLAS threads would only wait for each other.
         with threadpool_limits(1, user_api="blas"):
             if equations is None:
-                summary, members, fitted = self._black_box(logs, scalings, schedule)
+                found = self._black_box(logs, scaled, scalings, schedule)
             else:
                 scalings = [Scaling(0 * centre, np.ones(len(centre))) for centre, _ in scalings]
-                summary, members, fitted = self._grey_box(logs, equations, dt)
-        errors = {n: rmse(e) or 0.0 for n, e in zip(logs.outputs, (y - fitted).T, strict=True)}
-        warnings = [*glitches, *diagnostics.doubts(logs, errors, schedule), *summary.warnings]
-        summary = replace(summary, dt=dt, rmse=errors, warnings=warnings)
+                found = self._grey_box(logs, equations, dt)
+            summary = self._checked(found, logs, scaled, schedule)
         driving = len(logs.inputs) - logs.scheduling_only
         return Model(
-            summary, logs.inputs, logs.outputs, driving, schedule, point, spread,
-            scalings[0], scalings[1], members, fitted,
+            replace(summary, dt=dt), logs.inputs, logs.outputs, driving, schedule, point, spread,
+            scalings[0], scalings[1], found.members, found.fitted,
+            np.array([u.min(axis=0), u.max(axis=0)]),
+        )  # fmt: skip
+
+    def _checked(
+        self, found: _Found, logs: Logs, scaled: Sequence[Record], schedule: Sequence[int]
+    ) -> Summary:
+        """The summary with the errors, and with all warnings, the gravest first."""
+        y, checks = np.concatenate([record.y for record in logs.records]), self.settings.checks
+        errors = {
+            n: rmse(e) or 0.0 for n, e in zip(logs.outputs, (y - found.fitted).T, strict=True)
+        }
+        run = np.nan_to_num(found.unseen_run, nan=1e100).clip(-1e100, 1e100)  # it may diverge
+        unseen = dict(zip(logs.outputs, map(rmse, (found.unseen - run).T), strict=True))
+        delays = found.members[0].delays
+        warnings = [
+            *diagnostics.closed_loops(logs, scaled, checks),
+            *diagnostics.poor_outputs(logs, scaled, delays, errors, unseen, found.unseen, checks),
+            *logs.warnings,
+            *diagnostics.weak_inputs(logs, schedule, checks),
+            *found.summary.warnings,
+        ]
+        return replace(
+            found.summary, rmse=errors, validation_rmse={} if self.track else unseen,
+            warnings=warnings, time_unit=logs.time_unit, clock=logs.clock, roles=logs.roles,
+            units=logs.units,
         )  # fmt: skip
 
     def _equations(self) -> "Equations | None":
@@ -153,16 +225,19 @@ class Identifier:
         return read_equations(self.equations)
 
     def _black_box(
-        self, logs: Logs, scalings: Sequence[Scaling], schedule: Sequence[int]
-    ) -> tuple[Summary, list[Member], Array]:
+        self,
+        logs: Logs,
+        records: Sequence[Record],
+        scalings: Sequence[Scaling],
+        schedule: Sequence[int],
+    ) -> _Found:
         if not logs.inputs:
             raise InputError("a black-box model needs at least one input")
-        records = [Record(scalings[0].apply(r.u), scalings[1].apply(r.y)) for r in logs.records]
         # Compile, if need be, before the clock starts.
         idle = StateSpace.linear(np.zeros((2, 3)), np.zeros((2, 1)))
         idle.run(np.zeros(1), Record(np.zeros((1, 1)), np.zeros((1, 1))))
-        search = Search(records, self.kind, schedule, self.random_state)
-        found = search.run(self.seconds)
+        search = Search(records, self.kind, schedule, self.random_state, self.settings)
+        found, checked = search.run(self.seconds)
         members, runs = zip(*(Member.of(c.fit, c.delays, records) for c in found), strict=True)
         kinds = {candidate.kind for candidate in found}
         limited = np.isfinite(found[0].fit.dynamics.network.limits).any()
@@ -176,22 +251,24 @@ class Identifier:
         summary = Summary(
             kind, order, len(members), 1.0, {}, gains, [], interrupted=search.interrupted
         )
-        return (
-            summary,
-            list(members),
-            consensus(runs, kind) * scalings[1].scale + scalings[1].centre,
-        )
+        scaled = consensus(runs, kind), checked.readings, consensus(checked.runs, kind)
+        return _Found(summary, list(members), *map(scalings[1].undo, scaled))
 
-    def _grey_box(
-        self, logs: Logs, equations: "Equations", dt: float
-    ) -> tuple[Summary, list[Member], Array]:
+    def _grey_box(self, logs: Logs, equations: "Equations", dt: float) -> _Found:
         from tropism.learn.identification.greybox import fit_constants, track
 
         names, records = list(equations.file.parameters), logs.records
         for name in self.track:
             if name not in names:
                 raise InputError(f"{self.equations}: {unknown('parameter', name, names)}")
-        fit, weights, cut = fit_constants(equations, records, dt, self.seconds, self.random_state)
+        fit, weights, cut = fit_constants(
+            equations, records, dt, self.seconds, self.random_state, self.settings.grey_box
+        )
+        deadline = monotonic() + (0 if cut else self.seconds / 10)
+        share = 0 if self.track else self.settings.checks.validation_share
+        heads = validation.heads(records, share)
+        early = refine(fit, heads, Loss(weights), steps=30 * (not self.track), deadline=deadline)
+        checked = validation.run_on([(early, records)], heads)
         paths, spreads = {}, {}
         if self.track:
             means, variances = track(fit, records, [names.index(name) for name in self.track])
@@ -209,7 +286,7 @@ class Identifier:
         summary = Summary(
             "greybox", fit.dynamics.order, 1, dt, {}, estimates, warnings, paths, spreads, cut
         )
-        return summary, [member], fitted
+        return _Found(summary, [member], fitted, checked.readings, checked.runs[0])
 
 
 def _place(column: str | int, names: Sequence[str]) -> int:

@@ -79,10 +79,10 @@ class Member:
         late = np.abs(states[-1] - states[-SETTLING_ROWS // 10]) / self.state_scale
         return states[-1] if late.max() < 1e-3 else None
 
-    def _jacobian(self, x: Array, u: Array, input_scale: Array) -> Array:
+    def _jacobian(self, x: Array, u: Array, input_scale: Array, nudge: float = 1e-5) -> Array:
         """Of next state and outputs [n + m, n + k], by central differences."""
         point, n = np.r_[x, u], len(x)
-        nudges = 1e-5 * np.r_[self.state_scale, input_scale]
+        nudges = nudge * np.r_[self.state_scale, input_scale]
 
         def image(at: Array) -> Array:
             outputs, states = self._steps(at[:n], at[n:], 1)
@@ -92,8 +92,11 @@ class Member:
         return np.asarray(np.column_stack(columns) / (2 * nudges))
 
     @np.errstate(all="ignore")
-    def linearise(self, u: Array, input_scale: Array) -> tuple[Array, Array, Array, Array]:
-        """A, B, C and D at the steady state of `u`, or the nearest to one, delays included."""
+    def steady_state(self, u: Array, input_scale: Array) -> Array:
+        """The *whole state* at rest under `u`, or the nearest to rest.
+
+        It is the dynamics' state, followed by each delayed input's past values, latest first.
+        """
         rest, n, scale = self._settle(u), self.dynamics.order, self.state_scale
         x = self.state_mean if rest is None else rest
 
@@ -111,17 +114,54 @@ class Member:
             if better is None:
                 break
             x = better
-        jacobian, total = self._jacobian(x, u, input_scale), n + int(self.delays.sum())
+        return np.concatenate([x, u.repeat(self.delays)])
+
+    def _arriving(self, state: Array, u: Array, rows: int) -> Array:
+        """The inputs [rows, k] that reach the dynamics if `u` is held from now on."""
+        inputs, first = np.tile(u, (rows, 1)), self.dynamics.order
+        for column, delay in enumerate(self.delays.tolist()):
+            inputs[:delay, column] = state[first : first + delay][::-1][:rows]
+            first += delay
+        return inputs
+
+    def hold(self, state: Array, u: Array, rows: int) -> tuple[Array, Array]:
+        """The outputs of so many rows from a whole state with `u` held, and the next state."""
+        n, blank = self.dynamics.order, np.full((rows, len(self.noise)), np.nan)
+        outputs, states = self.dynamics.run(
+            state[:n], Record(self._arriving(state, u, rows), blank)
+        )
+        following = np.concatenate([states[1], state[n - 1 : -1]])
+        lines = self.delays > 0
+        following[(n + np.cumsum(self.delays) - self.delays)[lines]] = u[lines]
+        return outputs, following
+
+    @np.errstate(all="ignore")
+    def linearise(
+        self, state: Array, u: Array, input_scale: Array, nudge: float = 1e-5
+    ) -> tuple[Array, Array, Array, Array]:
+        """A, B, C and D at a whole state. Slopes span `nudge` times each variable's spread."""
+        n, total = self.dynamics.order, len(state)
+        jacobian = self._jacobian(state[:n], self._arriving(state, u, 1)[0], input_scale, nudge)
         whole = np.zeros((total + len(self.noise), total + len(u)))
         rows, first = np.r_[:n, total : len(whole)], n
         whole[rows, :n] = jacobian[:, :n]
         for column, delay in enumerate(self.delays):
             source = total + column
-            for state in range(first, first + delay):
-                whole[state, source], source = 1, state
+            for past in range(first, first + delay):
+                whole[past, source], source = 1, past
             whole[rows, source], first = jacobian[:, n + column], first + delay
         top, bottom = whole[:total], whole[total:]
         return top[:, :total], top[:, total:], bottom[:, :total], bottom[:, total:]
+
+
+def consensus(runs: Sequence[Array], kind: str) -> Array:
+    """The mean of the members' runs; if they may stray, of the middle half at each row.
+
+    >>> float(consensus([np.array(1.0), np.array(2.0), np.array(99.0)], "nonlinear"))
+    2.0
+    """
+    trimmed = 0 if kind == "linear" else (len(runs) + 1) // 4
+    return np.asarray(np.sort(runs, axis=0)[trimmed : len(runs) - trimmed].mean(axis=0))
 
 
 def _blind(record: Record) -> Record:

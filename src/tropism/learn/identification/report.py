@@ -12,16 +12,23 @@ from tropism.learn.identification.arrays import Array
 from tropism.learn.identification.model import Model, Simulation
 from tropism.learn.identification.records import Logs
 from tropism.learn.identification.refine import Record, correlation
+from tropism.learn.identification.screening import screened
+from tropism.learn.identification.settings import Screening
 
 MOST_POINTS = 5000
 LAGS = 40
 
 
-def write_fit_report(path: PathLike, model: Model, logs: Logs) -> None:
-    """Report on a model that was just fitted to `logs`. Experiments are drawn end to end."""
+def write_fit_report(
+    path: PathLike, model: Model, logs: Logs, screening: Screening | None = None
+) -> None:
+    """Report on a model that was just fitted to `logs`. Experiments are drawn end to end.
+
+    Readings that `screening` takes for faults are not drawn.
+    """
     summary = model.summary
-    figures = {"Kind": summary.kind, "Order": summary.order, "Sample period": summary.dt}
-    figures |= {f"Free-run RMSE of {name}": error for name, error in summary.rmse.items()}
+    figures: dict[str, object] = {**summary.errors_by_label()}
+    figures |= {"Kind": summary.kind, "Order": summary.order, "Sample period": summary.period}
     blocks: list[Block] = [facts(figures), *(f"Warning: {text}." for text in summary.warnings)]
     if summary.parameters:
         rows = [(name, each.value, each.std) for name, each in summary.parameters.items()]
@@ -31,7 +38,8 @@ def write_fit_report(path: PathLike, model: Model, logs: Logs) -> None:
             heading(f"The drift of {name}"),
             _drift(values, summary.tracked_std[name], model),
         ]
-    record = Record(*(np.concatenate(side) for side in zip(*logs.records, strict=True)))
+    records = screened(logs, screening or Screening()).records
+    record = Record(*(np.concatenate(side) for side in zip(*records, strict=True)))
     fitted = model.predict(*record) if model.fitted is None else model.fitted
     write_report(path, "Identified model", [*blocks, *_outputs(model, record, fitted)])
 
@@ -40,7 +48,10 @@ def write_simulation_report(path: PathLike, model: Model, simulation: Simulation
     """Report on what `Model.simulate` gave."""
     figures = {f"Free-run RMSE of {name}": error for name, error in simulation.rmse.items()}
     outputs = np.column_stack(list(simulation.outputs.values()))
-    write_report(path, "Simulation", [facts(figures), *_outputs(model, simulation.record, outputs)])
+    notes = [f"Warning: {text}." for text in simulation.warnings]
+    write_report(
+        path, "Simulation", [facts(figures), *notes, *_outputs(model, simulation.record, outputs)]
+    )
 
 
 def _line(values: Array, model: Model, name: str, colour: str, **style: object) -> go.Scatter:
@@ -58,7 +69,7 @@ def _drift(values: Array, std: Array, model: Model) -> Block:
             _line(values, model, "estimate", COLOURS[0]),
         ]
     )
-    return chart(figure.update_layout(xaxis_title="time", height=340))
+    return chart(figure.update_layout(xaxis_title=model.summary.time_label, height=340))
 
 
 def _outputs(model: Model, record: Record, run: Array) -> Iterator[Block]:
@@ -72,7 +83,7 @@ def _outputs(model: Model, record: Record, run: Array) -> Iterator[Block]:
         figure.add_trace(_line(errors, model, "residual", COLOURS[1], connectgaps=True), 2, 1)
         figure.update_layout(height=460, yaxis_title=name, yaxis2_title="residual")
         yield heading(f"Output {name}")
-        yield chart(figure.update_layout(xaxis2_title="time"))
+        yield chart(figure.update_layout(xaxis2_title=model.summary.time_label))
         if (errors == errors).sum() > LAGS:
             yield _correlations(errors, record.u, model.inputs)
     yield (

@@ -16,8 +16,18 @@ from tropism.learn.identification.statespace import Network, StateSpace
 
 
 def load_model(path: PathLike) -> Model:
-    """The model that `Model.save` or `tropism identify fit` wrote."""
-    content = read_model(path, FORMAT, VERSION)
+    """The model that `Model.save` or `tropism identify fit` wrote, in this or an earlier version.
+
+    Raises
+    ------
+    InputError
+        If the file is no such model, or is damaged.
+    """
+    return model_from(read_model(path, FORMAT, VERSION), path)
+
+
+def model_from(content: dict[str, Any], path: PathLike) -> Model:
+    """The model of which `Model.content` gave this, as read back from `path`."""
     try:
         return _model(content)
     except (KeyError, TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
@@ -42,6 +52,7 @@ def _model(content: dict[str, Any]) -> Model:
         Scaling(_array(content[key]["centre"], size), _array(content[key]["scale"], size))
         for key, size in (("input_scaling", k), ("output_scaling", m))
     ]
+    span = content.get("input_range")
     return Model(
         summary,
         [str(name) for name in content["inputs"]],
@@ -53,6 +64,7 @@ def _model(content: dict[str, Any]) -> Model:
         scalings[0],
         scalings[1],
         members,
+        input_range=None if span is None else _array(span, 2, k),
     )
 
 

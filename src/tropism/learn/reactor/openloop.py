@@ -7,7 +7,7 @@ import numpy as np
 from tropism.core.errors import InputError
 from tropism.core.files import PathLike
 from tropism.core.progress import track
-from tropism.core.tables import read_table
+from tropism.core.tables import read_clock, read_table
 from tropism.learn.reactor.plant import MAX_BORATION, MAX_DILUTION, MAX_ROD, Array, Plant
 from tropism.learn.reactor.signals import MAX_HOURS
 
@@ -36,16 +36,18 @@ class Transient:
 def simulate(path: PathLike) -> Transient:
     """Run from full load through a table of `time` in s and inputs, each held to the next row."""
     table = read_table(path, expect=["time", *RANGES])
-    times, inputs = table.seconds("time"), []
+    clock = table.find_quantity("time") or "time"
+    times, inputs = read_clock(table, clock).seconds, []
     if not len(table):
         raise InputError(f"{path}: has no rows")
     for name, (low, high) in RANGES.items():
-        absent = name == "flow" and not table.find(name)
-        inputs.append(np.ones(len(table)) if absent else table.numbers(name))
+        column = table.find_quantity(name)
+        absent = name == "flow" and not column
+        inputs.append(np.ones(len(table)) if absent else table.numbers(column or name))
         for index in np.flatnonzero((inputs[-1] < low) | (inputs[-1] > high))[:1]:
-            raise table.fault(index, name, f"a number from {low:g} to {high:g}")
+            raise table.fault(index, column or name, f"a number from {low:g} to {high:g}")
     for index in np.flatnonzero(np.diff(times) <= 0)[:1]:
-        raise table.fault(index + 1, "time", "a later time than the row before")
+        raise table.fault(index + 1, clock, "a later time than the row before")
     if times[-1] - times[0] > 3600 * MAX_HOURS:
         raise InputError(f"{path}: lasts longer than the limit of {MAX_HOURS:,} hours")
     plant, outputs = Plant(step=FINE_STEP), np.empty((len(table), 4))

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from tropism.core.compiled import kernel
-from tropism.core.errors import needs_extra
+from tropism.learn.control import Bounds, MoveProgramme
 from tropism.learn.reactor.lpv import BORON, LOAD, OFFSET, RODS, T_AVG, Lpv
 from tropism.learn.reactor.plant import (
     MAX_BORATION,
@@ -19,9 +18,6 @@ from tropism.learn.reactor.plant import (
     boron_rates,
     reference,
 )
-
-with needs_extra("control"):
-    import osqp
 
 Periods = NDArray[np.int64]
 
@@ -59,33 +55,21 @@ def block_ends(corners: Array) -> Periods:
 
 
 class Planner:
-    """Variables, by block: in and out for each bank, boration, dilution, and two breaches.
+    """States the plant's next twelve hours to a `MoveProgramme`, for both banks and the boron.
 
-    Moves and flows cost their absolute value, so nothing moves until a band calls for it. The
-    bands are soft, so the programme always has a solution.
+    Moves and flows cost their absolute value, so nothing moves until a band calls for it.
     """
 
     def __init__(self, model: Lpv, effluent_cost: float, patience: float) -> None:
         self._model, self._effluent_cost, self._patience = model, effluent_cost, patience
-        past, own = np.tri(BLOCKS), np.eye(BLOCKS)
-        # Rows: temperature, offset, the two banks' positions, then the bounds of each variable.
-        self._rows = np.vstack(
-            [
-                np.hstack([np.tile(past, (2, 6)), np.eye(2 * BLOCKS)]),
-                np.kron([[1, 0, 0, -1, 0, 0, 0, 0], [0, 1, 0, 0, -1, 0, 0, 0]], past),
-                np.kron(np.eye(6, 8), own),
-            ]
+        self._programme = MoveProgramme(
+            move_costs=np.tile(SMOOTHING / 2 / np.sqrt(np.diff(ENDS, prepend=0)), (3, 1)),
+            breach_costs=np.repeat(BREACH_COST, BLOCKS) / 2,
+            felt=np.tile(np.tri(BLOCKS, dtype=bool), (2, 3)),
+            priced=True,
+            accuracy=1e-3,
+            max_iterations=MAX_ITERATIONS,
         )
-        self._filled = self._rows.T != 0
-        lengths = np.diff(ENDS, prepend=0)
-        squares = np.r_[np.tile(SMOOTHING / np.sqrt(lengths), 6), np.repeat(BREACH_COST, BLOCKS)]
-        self._solver = osqp.OSQP()
-        self._solver.setup(
-            sparse.csc_matrix(np.diag(squares)), np.zeros(8 * BLOCKS),
-            sparse.csc_matrix(self._rows), np.zeros(10 * BLOCKS), np.ones(10 * BLOCKS),
-            verbose=False, eps_abs=2e-3, eps_rel=1e-3, max_iter=MAX_ITERATIONS, scaling=10,
-            adaptive_rho_interval=50, check_termination=10, check_dualgap=False, rho=1.0,
-        )  # fmt: skip
 
     def plan(
         self, now: float, situation: Array, rods: Array, loads: Array, ends: Periods, bands: Array
@@ -98,7 +82,9 @@ class Planner:
         drift[:BLOCKS] -= reference(loads[ends - 1])  # type: ignore[arg-type]
         by_kind = course[:, :, 1:].reshape(2 * BLOCKS, BLOCKS, 3).transpose(0, 2, 1)
         effects = (by_kind * [[MOVE_UNIT], [MOVE_UNIT], [BORON_UNIT]]).reshape(2 * BLOCKS, -1)
-        self._rows[: 2 * BLOCKS, : 6 * BLOCKS] = np.hstack([effects, -effects])
+        if not np.isfinite(course).all():
+            return None
+        self._programme.set_effects(effects)
 
         adds, removes = boron_rates(situation[BORON])
         kilograms = BORON_UNIT / adds, BORON_UNIT / max(removes, 1e-6)
@@ -111,22 +97,18 @@ class Planner:
         # What can wait is a little cheaper, for by then it may not be needed.
         later = np.exp(-self._patience * np.sqrt((ends - lengths) * PERIOD / 3600))
         widths = np.repeat(bands, BLOCKS)
-        lowest = np.repeat(np.minimum(ROD_RESERVE - rods, 0), BLOCKS) / MOVE_UNIT
-        highest = np.repeat(np.maximum(MAX_ROD - ROD_RESERVE - rods, 0), BLOCKS) / MOVE_UNIT
-        most = np.minimum(np.outer(fastest / units, lengths).ravel(), 20)
-        if not np.isfinite(course).all():
-            return None
-        self._solver.update(
-            q=np.concatenate([np.outer(costs, later).ravel(), np.zeros(2 * BLOCKS)]),
-            l=np.concatenate([-widths - drift, lowest, np.zeros(6 * BLOCKS)]),
-            u=np.concatenate([widths - drift, highest, most]),
-            Ax=self._rows.T[self._filled],
+        lowest = np.r_[np.minimum(ROD_RESERVE - rods, 0) / MOVE_UNIT, -np.inf]
+        highest = np.r_[np.maximum(MAX_ROD - ROD_RESERVE - rods, 0) / MOVE_UNIT, np.inf]
+        most = np.minimum(np.outer(fastest / units, lengths), 20)
+        net = self._programme.solve(
+            drift,
+            bands=Bounds(-widths, widths),
+            travel=Bounds(lowest, highest),
+            moves=Bounds(-most[3:], most[:3]),
+            prices=np.outer(costs, later),
         )
-        result = self._solver.solve(raise_error=False)
-        if result.info.status_val != osqp.SolverStatus.OSQP_SOLVED:
+        if net is None:
             return None
-        amounts = result.x[: 6 * BLOCKS].reshape(2, 3, BLOCKS)
-        net = amounts[0] - amounts[1]
         net[np.abs(net) < 3e-3] = 0  # within the solver's tolerance
         rates = [
             *net[:2] * MOVE_UNIT,

@@ -1,0 +1,5 @@
+"""Offset-free predictive control, and PID settings, for an identified plant."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

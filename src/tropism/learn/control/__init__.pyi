@@ -1,0 +1,14 @@
+from .loop import ClosedLoop as ClosedLoop
+from .loop import simulate_loop as simulate_loop
+from .mpc import Controller as Controller
+from .observer import DisturbanceObserver as DisturbanceObserver
+from .pid import LoopTuning as LoopTuning
+from .pid import Pid as Pid
+from .pid import tune_pid as tune_pid
+from .programme import Bounds as Bounds
+from .programme import MoveProgramme as MoveProgramme
+from .report import write_loop_report as write_loop_report
+from .specification import Specification as Specification
+from .specification import read_specification as read_specification
+from .storage import load_controller as load_controller
+from .storage import save_controller as save_controller

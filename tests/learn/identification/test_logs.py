@@ -1,0 +1,208 @@
+"""Logs as loggers write them: clocks, units, codes, dropouts, and models that deserve no trust."""
+
+import datetime
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from benchmarks.learn.identification.plants import families, steps
+from tropism.core.errors import InputError
+from tropism.core.examples import EXAMPLES
+from tropism.learn.identification import (
+    Checks,
+    Identifier,
+    Logs,
+    Screening,
+    SearchSpace,
+    Settings,
+    load_model,
+    read_logs,
+)
+from tropism.learn.identification.causality import feedback
+from tropism.learn.identification.refine import Record
+from tropism.learn.identification.screening import screened
+
+ROWS, SEEDS = 300, range(5)
+TIMES = 5.0 * np.arange(ROWS)
+QUICK = Identifier("linear", 600, settings=Settings(search=SearchSpace(orders=(1, 2, 3))))
+FIT = "identify", "fit", "log.csv", "--inputs", "u", "--outputs", "y", "--kind", "linear", "--json"
+
+
+def oven(seed=0):
+    """A gain of 0.5 and a time constant of 60 s, read every 5 s."""
+    random, kept = np.random.default_rng(seed), np.exp(-5 / 60)
+    u = (50 + 40 * steps(random, ROWS, 20)[:, 0]).round()
+    y = 20 + lfilter([0, 0.5 * (1 - kept)], [1, -kept], u) + random.normal(0, 0.05, ROWS)
+    return u, y.round(2)
+
+
+def write_log(folder, header, *clocks, signals=None):
+    rows = zip(*clocks, *(signals or oven()), strict=True)
+    path = Path(folder) / "log.csv"
+    path.write_text("\n".join([header, *(",".join(map(str, row)) for row in rows)]))
+    return path
+
+
+def stamps(form):
+    eve = datetime.datetime(2027, 1, 14, 23, 50)
+    return [(eve + datetime.timedelta(seconds=each)).strftime(form) for each in TIMES]
+
+
+JITTER = np.random.default_rng(0).uniform(-1, 1, ROWS)
+STOPWATCH = [f"{int(each) // 60:02}:{int(each) % 60:02}" for each in TIMES]
+
+
+@pytest.mark.parametrize(
+    ("header", "clocks", "period", "unit"),
+    [
+        ("Time (s),u,y", [TIMES], 5, "s"),
+        ("t,u,y", [TIMES], 5, None),
+        ("# t,u [%],y [°C]", [TIMES], 5, None),
+        ("Zeit,u,y\nmin,%,°C", [TIMES / 50], 0.1, "min"),
+        ("seconds,u,y", [TIMES], 5, "s"),
+        ("Timestamp,u,y", [stamps("%Y-%m-%d %H:%M:%S")], 5, "s"),
+        ("Logged,u,y", [stamps("%d.%m.%Y %H:%M:%S")], 5, "s"),
+        ("Date,Time,u,y", [stamps("%d/%m/%Y"), stamps("%H:%M:%S")], 5, "s"),
+        ("Day,Hour,u,y", [stamps("%d/%m/%Y"), stamps("%I:%M:%S %p")], 5, "s"),
+        ("time,u,y", [STOPWATCH], 5, "s"),
+        ("time,u,y", [(46000.4 + TIMES / 86400).round(5)], 5, "s"),
+        ("time,u,y", [TIMES + 0.15 * JITTER], 5, None),
+        ("time,u,y", [np.cumsum(5 + 0.1 * JITTER)], 5, None),
+        ("n,T,u,y", [range(ROWS), oven()[1]], None, None),
+    ],
+)
+def test_the_clock_is_found_and_read(tmp_path, header, clocks, period, unit):
+    logs = read_logs([write_log(tmp_path, header, *clocks)], ["u"], ["y"])
+    assert (logs.dt, logs.time_unit) == (period and pytest.approx(period, rel=2e-3), unit)
+    assert ("clock" in logs.roles.values()) == (period is not None)
+    assert logs.records[0].y[:, 0].tolist() == oven()[1].tolist()
+
+
+@pytest.mark.parametrize(
+    ("header", "clocks", "cause", "mend"),
+    [
+        ("x,u,y", [TIMES], "as a clock does", {"time": "x"}),
+        ("t,Time (s),u,y", [TIMES / 5, TIMES], "both be the clock", {"time": "Time (s)"}),
+        ("t,u,y", [[f"{n // 60}:{n % 60:02}" for n in range(ROWS)]], "mm:ss", {"dt": 1}),
+        ("time,u,y", [TIMES // 60], "too coarse", {"time": "none", "dt": 5}),
+        ("t,u,y", [np.r_[TIMES[:200], 1.2 * TIMES[:100] + 1000]], "from here", None),
+    ],
+)
+def test_a_doubtful_clock_is_refused_until_an_option_settles_it(
+    tmp_path, header, clocks, cause, mend
+):
+    path = write_log(tmp_path, header, *clocks)
+    with pytest.raises(InputError, match=cause):
+        read_logs([path], ["u"], ["y"])
+    if mend:
+        assert read_logs([path], ["u"], ["y"], **mend).dt == mend.get("dt", 5)
+
+
+def test_a_log_with_the_newest_row_first_is_turned_round(tmp_path):
+    path = write_log(tmp_path, "time,u,y", TIMES[::-1], signals=[s[::-1] for s in oven()])
+    logs = read_logs([path], ["u"], ["y"])
+    assert (logs.dt, logs.records[0].u[:, 0].tolist()) == (5, oven()[0].tolist())
+
+
+def test_a_model_converts_the_unit_of_time_and_refuses_other_units(tmp_path):
+    model = QUICK.fit_logs(QUICK.read([write_log(tmp_path, "t (s),u,y (C)", TIMES)], ["u"], ["y"]))
+    run = model.simulate(write_log(tmp_path, "t (ms),u,y (C)", 1000 * TIMES), 5)
+    assert (run.rmse["y"], run.warnings) == (pytest.approx(0.05, rel=0.2), [])
+    with pytest.raises(InputError, match="is in F"):
+        model.simulate(write_log(tmp_path, "t (s),u,y (F)", TIMES))
+
+
+def faults_found(u, y):
+    logs = Logs([Record(u[:, None], y[:, None])], ["u"], ["y"], 1)
+    return screened(logs, Screening()).records[0]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("false", [[0], [-999], [0, -999.9, 32767], [140, 150, 160, 170, 180]])
+def test_scattered_dropouts_codes_and_spikes_are_left_out(seed, false):
+    u, y = oven(seed)
+    rows = np.sort(np.random.default_rng(seed).choice(np.arange(20, ROWS, 3), 12, replace=False))
+    y[rows] = np.resize(false, 12)
+    assert np.flatnonzero(np.isnan(faults_found(u, y).y)).tolist() == rows.tolist()
+
+
+@pytest.mark.parametrize("false", [0, -9999])
+def test_when_the_whole_logger_drops_out_the_input_is_held(false):
+    u, y = oven()
+    u[103:115] = y[103:115] = false
+    record = faults_found(u, y)
+    assert record.u[:, 0].tolist() == oven()[0].tolist()
+    assert np.flatnonzero(np.isnan(record.y)).tolist() == list(range(103, 115))
+
+
+def scaled(u, y):
+    return [Record(*((each - each.mean(axis=0)) / each.std(axis=0) for each in (u, y)))]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_sound_logs_keep_all_readings_and_show_no_feedback(seed):
+    random = np.random.default_rng(seed)
+    records = [(u, y) for _, u, y in families(seed)]
+    for u in (random.normal(size=(400, 1)), np.sign(steps(random, 400, 1))):
+        for numerator, pole in (([0.2], 0.8), ([0, 0.95], 0.05)):
+            records.append((u, lfilter(numerator, [1, -pole], u, axis=0).round(3)))
+    for u, y in records:
+        names = list("abc"[: u.shape[1]]), list("yz"[: y.shape[1]])
+        assert not screened(Logs([Record(u, y)], *names, 1), Screening()).warnings
+        assert not feedback(scaled(u, y), Checks())
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(
+    ("gain", "reset", "late", "dither", "moves"),
+    [(1, 0, 0, 0, 0), (1, 0.1, 0, 0, 0), (1, 0.1, 1, 0, 0), (1, 0.1, 0, 0.2, 0), (1, 0.1, 0, 0, 2)],
+)
+def test_feedback_is_noticed(seed, gain, reset, late, dither, moves):
+    random, state, errors, rows = np.random.default_rng(seed), 0.0, [0.0], []
+    for target in moves * steps(random, 400, 60)[:, 0]:
+        y = state + random.normal(0, 0.01)
+        errors.append(target - y)
+        u = gain * errors[-1 - late] + reset * sum(errors) + random.normal(0, dither)
+        state = 0.9 * state + 0.2 * u + random.normal(0, 0.1)
+        rows.append((u, y))
+    u, y = np.round(rows, 3).T[:, :, None]
+    assert feedback(scaled(u, y), Checks()) == [(0, 0)]
+    if not seed:
+        assert "feedback" in QUICK.fit(u, y).summary.warnings[0]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_model_of_unrelated_signals_is_called_bad_and_a_true_one_is_not(seed):
+    u, y = oven(seed)
+    walk = np.random.default_rng(100 + seed).normal(size=ROWS).cumsum()
+    assert "fails on rows that it did not see" in QUICK.fit(u, walk).summary.warnings[0]
+    summary = QUICK.fit(u, y).summary
+    assert (summary.validation_rmse["y"], summary.warnings) == (pytest.approx(0.05, rel=0.3), [])
+
+
+def test_the_command_counts_dropouts_and_says_what_it_read(cli):
+    u, y = oven()
+    y[[40, 90, 150, 210, 260]] = 0
+    write_log(".", "Time (s),note,u,y", TIMES, ["ok"] * ROWS, signals=(u, y))
+    outcome = cli(*FIT)
+    assert outcome.json["parameters"]["gain from u to y"]["value"] == pytest.approx(0.5, rel=0.005)
+    assert outcome.err.startswith('warning: 5 reading(s) of "y"')
+    assert list(outcome.json["roles"].values()) == ["clock", "unused", "input", "output"]
+    assert cli(*FIT, "--keep-all").json["rmse"]["y"] > 1
+    assert cli(*FIT, "--keep-all", "--missing", 0).json["warnings"] == outcome.json["warnings"]
+    assert cli(*FIT[:-1]).out.startswith("RMSE of y on unseen rows")
+
+
+def test_a_simulation_warns_far_outside_the_fitted_inputs(tmp_path):
+    u, y = oven()
+    run = QUICK.fit(u, y, 5).simulate(write_log(tmp_path, "time,u,y", TIMES, signals=(3 * u, y)))
+    assert "but the model was fitted on" in run.warnings[0]
+    assert 'misses "y"' in run.warnings[1]
+
+
+@pytest.mark.parametrize(("name", "error"), [("black-box", 0.249022), ("grey-box", 0.0259028)])
+def test_a_model_saved_in_format_1_runs_as_it_did(name, error):
+    model = load_model(Path(__file__).parent / f"saved/v1-{name}.json")
+    assert model.simulate(EXAMPLES / "tanks/test.csv", 50).rmse["y"] == pytest.approx(error, 1e-4)
