@@ -1,14 +1,26 @@
 """`tropism bci`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from tropism.cli.conventions import Json, Output, Report, Seed, print_facts, print_json, print_table
+from tropism.cli.conventions import (
+    Json,
+    Out,
+    Output,
+    Report,
+    Seed,
+    print_facts,
+    print_json,
+    print_table,
+)
 from tropism.core.errors import InputError
 
 app = App(name="bci", help="Brain-computer interfaces that work after a few trials.")
+
+Sources = Annotated[list[Path] | None, Parameter(consume_multiple=True)]
 
 
 @app.command
@@ -19,6 +31,7 @@ def features(
     channels: str | None = None,
     band: str = "8,30",
     window: Annotated[str, Parameter(allow_leading_hyphen=True)] = "0.5,3.5",
+    causal: bool = False,
     json: Json = False,
 ) -> None:
     """Write one person's file: a covariance matrix and a label for each cue.
@@ -26,7 +39,7 @@ def features(
     Parameters
     ----------
     recordings
-        The person's EDF, BDF, GDF or FIF files, in time order.
+        The person's EDF, BDF, GDF, FIF, BrainVision (.vhdr) or EEGLAB (.set) files, in time order.
     events
         The cues and their labels, as in T1=left,T2=right.
     out
@@ -37,6 +50,8 @@ def features(
         The pass band in Hz.
     window
         A trial's start and end, in seconds after its cue.
+    causal
+        Filter forwards only, as a live session must.
     """
     from tropism.learn import bci
 
@@ -46,13 +61,16 @@ def features(
         None if channels is None else _items(channels, "--channels"),
         _pair(band, "--band"),
         _pair(window, "--window"),
+        causal=causal,
     )
     result.person.save(out)
     if json:
         print_json(result)
     else:
         counts = {"Trials": result.trials, "Dropped": result.dropped}
-        print_facts(counts | {"Channels": result.channels, "Saved": out})
+        print_facts(
+            counts | {"Channels": result.channels, **_by_role(result.left_out), "Saved": out}
+        )
 
 
 @app.command
@@ -60,7 +78,7 @@ def replay(
     user: Path,
     /,
     *,
-    sources: Annotated[list[Path], Parameter(consume_multiple=True)],
+    sources: Sources = None,
     calibration: int = 5,
     feedback: Literal["none", "labels", "errp"] = "none",
     method: Literal["recentred", "paper"] = "recentred",
@@ -69,14 +87,14 @@ def replay(
     report: Report = None,
     json: Json = False,
 ) -> None:
-    """Play a session back as if it were live, beside the user's own CSP and LDA.
+    """Play a session back as if it were live, beside a tangent-space model with the same feedback.
 
     Parameters
     ----------
     user
         The new user's .npz file.
     sources
-        Earlier people's .npz files.
+        Earlier people's .npz files, if there are any.
     calibration
         Trials of each class to calibrate on.
     feedback
@@ -93,7 +111,7 @@ def replay(
         raise InputError(f"{report}: is the name of a person's file; expected an .html file")
     result = bci.replay(
         bci.read_person(user),
-        [bci.read_person(path) for path in sources],
+        [bci.read_person(path) for path in sources or ()],
         calibration,
         feedback,
         method=method,
@@ -105,10 +123,86 @@ def replay(
     if json:
         print_json(result)
     else:
-        accuracies = {"Accuracy": result.accuracy, "Own CSP and LDA": result.own_accuracy}
-        shown = {label: f"{value:.1%}" for label, value in accuracies.items()}
-        print_facts({"Trials streamed": len(result.trials), **shown})
+        print_facts(
+            {
+                "Accuracy": f"{result.accuracy:.1%}",
+                "Tangent space, same feedback": f"{result.baseline_accuracy:.1%}",
+                "Gain in points": f"{100 * (result.accuracy - result.baseline_accuracy):+.1f}",
+                "CSP and LDA, frozen": f"{result.own_accuracy:.1%}",
+                "Trials streamed": len(result.trials),
+            }
+        )
         print_table(["Member", "Weight"], result.weights.items(), "Final weights")
+
+
+@app.command
+def stream(
+    *recordings: Path,
+    events: str,
+    session: Path | None = None,
+    sources: Sources = None,
+    channels: str | None = None,
+    calibration: int | None = None,
+    band: str | None = None,
+    window: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    feedback: Literal["none", "labels"] = "none",
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Feed recordings through a live session, sample by sample, and save it with --out.
+
+    Parameters
+    ----------
+    recordings
+        The user's recordings, in time order.
+    events
+        The cues and their labels, as in T1=left,T2=right.
+    session
+        A saved session to go on with.
+    sources
+        Earlier people's .npz files, if there are any.
+    channels
+        As in C3,Cz,C4. By default, the first recording's EEG channels.
+    calibration
+        Trials of each class to calibrate on; by default 5.
+    band
+        The pass band in Hz; by default 8,30.
+    window
+        A trial's start and end, in seconds after its cue; by default 0.5,3.5.
+    feedback
+        Whether the true label follows each answer.
+    """
+    from tropism.learn import bci
+
+    if session and any(each is not None for each in (sources, channels, calibration, band, window)):
+        raise InputError(
+            "a saved session has its own sources, channels, calibration, band and window"
+        )
+    result = bci.stream(
+        recordings,
+        _events(events),
+        session=bci.load_session(session) if session else None,
+        sources=[bci.read_person(path) for path in sources or ()],
+        channels=None if channels is None else _items(channels, "--channels"),
+        calibration=5 if calibration is None else calibration,
+        band=_pair(band or "8,30", "--band"),
+        window=_pair(window or "0.5,3.5", "--window"),
+        learn=feedback == "labels",
+    )
+    if out:
+        result.session.save(out)
+    if json:
+        return print_json(result)
+    accuracy = "no answer yet" if result.accuracy is None else f"{result.accuracy:.1%}"
+    counts = {"Accuracy": accuracy, "Answers": len(result.labels), "Dropped": result.dropped}
+    print_facts(counts | {"Channels": result.channels, **_by_role(result.left_out)})
+
+
+def _by_role(left_out: Mapping[str, str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name, role in left_out.items():
+        groups.setdefault(f"Left out ({role})", []).append(name)
+    return groups
 
 
 def _items(text: str, option: str) -> list[str]:

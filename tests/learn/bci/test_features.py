@@ -4,12 +4,14 @@ from pathlib import Path
 import edfio
 import mne
 import numpy as np
+import pybv
 import pytest
+from eeglabio.raw import export_set
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tropism.core.errors import InputError, InputWarning
-from tropism.learn.bci import features, read_person, recordings
+from tropism.learn.bci import features, formats, read_person, recordings
 
 OTHER = Path(__file__).parent / "cases/other_amplifier.edf"
 EVENTS = {"T1": "left", "T2": "right"}
@@ -48,7 +50,12 @@ def gdf(path):
 
 def test_another_amplifiers_channels_are_matched_and_a_late_cue_is_dropped(cli):
     outcome = cli("bci", "features", OTHER, *CUT, "--channels", "C3,Cz,C4", "--json")
-    assert outcome.json == {"trials": 4, "channels": ["C3", "Cz", "C4"], "dropped": 1}
+    assert outcome.json == {
+        "trials": 4,
+        "channels": ["C3", "Cz", "C4"],
+        "dropped": 1,
+        "left_out": {},
+    }
     person = read_person("p.npz")
     assert person.labels.tolist() == ["left", "right"] * 2
     assert diagonals(person) == pytest.approx(np.tile([800, 50, 200], (4, 1)), rel=0.01)
@@ -118,9 +125,11 @@ def test_bad_input_exits_2_with_what_the_file_holds(cli, words, causes):
     assert not list(Path().iterdir())
 
 
-@pytest.mark.parametrize("limit", ["MAX_SAMPLES", "MAX_CHANNELS"])
-def test_a_recording_past_a_limit_is_refused(monkeypatch, limit):
-    monkeypatch.setattr(recordings, limit, 2)
+@pytest.mark.parametrize(
+    ("module", "limit"), [(formats, "MAX_SAMPLES"), (recordings, "MAX_CHANNELS")]
+)
+def test_a_recording_past_a_limit_is_refused(monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 2)
     with pytest.raises(InputError, match="limit of 2"):
         features(OTHER, EVENTS)
 
@@ -141,3 +150,72 @@ def test_a_damaged_recording_is_read_or_refused(tmp_path, place, junk):
         assert np.isfinite(features(tmp_path / "a.edf", EVENTS).person.covariances).all()
     except InputError as error:
         assert "a.edf" in str(error)
+
+
+def edf(path, extra=(), notes=(), names=("C3", "C4"), signals=SINES, kind=edfio.Edf):
+    signal = edfio.EdfSignal if kind is edfio.Edf else edfio.BdfSignal
+    channels = [
+        signal(values, RATE, label=name, physical_dimension="uV")
+        for name, values in [*zip(names, signals, strict=True), *extra]
+    ]
+    kind(channels, annotations=[edfio.EdfAnnotation(*note) for note in notes]).write(path)
+    return path
+
+
+CODES = np.repeat([0.0, 1, 0, 2, 0], 400)
+NOISY_CODES = CODES + np.random.default_rng(0).normal(0, 0.01, 2000)
+TWO_CUES = [(4, None, "T1"), (12, None, "T2")]
+
+
+@pytest.mark.filterwarnings("ignore:.*named like no electrode")
+@pytest.mark.parametrize(
+    ("name", "values", "role"),
+    [
+        ("STI 014", CODES, "marker"),
+        ("EEG 17", CODES, "marker"),
+        ("Marker", NOISY_CODES, "marker"),
+        ("AccX", NOISY_CODES, "other sensor"),
+        ("X1", NOISY_CODES, "not an electrode"),
+    ],
+)
+def test_a_channel_that_is_not_eeg_is_left_out_and_named(tmp_path, name, values, role):
+    found = features(edf(tmp_path / "a.edf", [(name, values)], TWO_CUES), EVENTS)
+    assert (found.channels, found.left_out) == (["C3", "C4"], {name: role})
+
+
+def test_numbered_channels_are_eeg_and_a_marker_channel_gives_the_cues(tmp_path):
+    path = edf(tmp_path / "a.edf", [("Ch3", CODES)], names=["Ch1", "Ch2"])
+    found = features(path, {"1": "left", "2": "right"})
+    assert (found.channels, found.person.labels.tolist()) == (["Ch1", "Ch2"], ["left", "right"])
+    with pytest.warns(InputWarning, match="Ch3 seems to hold markers"):
+        assert len(features(path, {"1": "left"}, ["Ch1", "Ch3"]).channels) == 2
+
+
+@pytest.mark.parametrize(("kind", "ending"), [(edfio.Edf, "edf"), (edfio.Bdf, "bdf")])
+def test_the_pauses_of_a_discontinuous_file_are_kept(tmp_path, kind, ending):
+    """Records 10 to 19 come 40 s late. The amplitude halves there, and again 5 s later."""
+    signals = SINES * np.repeat([1, 1, 0.5, 0.25], 500) + np.repeat([0, 3000], 1000)
+    notes = [(1, None, "T1"), (8, None, "T2"), (11, None, "T1"), (12, None, "T2"), (16, None, "T1")]
+    path = edf(tmp_path / f"a.{ending}", notes=notes, signals=signals, kind=kind)
+    content = path.read_bytes().replace(b"DF+C", b"DF+D").replace(b"+12\x14T2", b"+30\x14T2")
+    for second in range(10, 20):
+        content = content.replace(b"+%d\x14" % second, b"+%d\x14" % (second + 40))
+    path.write_bytes(content)
+    found = features(path, EVENTS)
+    assert found.dropped == 2  # one trial runs into the pause, and one cue lies within it
+    assert diagonals(found.person)[:, 0] == pytest.approx([800, 200, 50], rel=0.01)
+
+
+def test_brainvision_and_eeglab_files(tmp_path):
+    pybv.write_brainvision(
+        data=SINES * 1e-6, sfreq=RATE, ch_names=["C3", "C4"], fname_base="a", folder_out=tmp_path,
+        events=np.array([[200, 1], [900, 2]]),
+    )  # fmt: skip
+    notes = [["S1", "S2", "boundary"], np.array([2.0, 9.0, 10.0]), np.zeros(3)]
+    export_set(str(tmp_path / "b.set"), SINES * 1e-6, RATE, ["C3", "C4"], annotations=notes)
+    found = features([tmp_path / "a.vhdr", tmp_path / "b.set"], {"S1": "a", "S 2": "b"})
+    assert ("".join(found.person.labels), found.dropped) == ("aba", 1)
+    assert diagonals(found.person) == pytest.approx(np.tile([800, 200], (3, 1)), rel=0.01)
+    (tmp_path / "a.eeg").unlink()
+    with pytest.raises(InputError, match=r"a\.eeg"):
+        features(tmp_path / "a.vhdr", {"S1": "a"})

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyriemann.tangentspace import TangentSpace
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from tests.learn.bci.naive import person
 from tropism.core.errors import InputError
-from tropism.learn.bci import TransferClassifier, read_person
+from tropism.learn.bci import Person, TransferClassifier, read_person, replay
 
 CASES = Path(__file__).parent / "cases"
 CHANNELS = np.array(["C3", "C4", "Cz", "Pz", "T7", "Fz"])
@@ -123,3 +126,23 @@ def test_the_report_has_both_charts_and_users_text_stays_text(play, open_page):
     assert tag in page.locator(".legendtext").all_text_contents()
     assert f"{result['own_accuracy']:.1%}" in page.inner_text("body")
     assert page.locator("img").count() == 0
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_baseline_is_pyriemanns_tangent_space_refitted_on_every_label(classes):
+    trials, labels = person(5, trials=42, classes=classes, damping=0.85)
+    result = replay(Person("user", trials, labels, list(CHANNELS)), (), 4, "labels")
+    peer = make_pipeline(TangentSpace(), LogisticRegression())
+    expected = [peer.fit(trials[:n], labels[:n]).predict(trials[[n]])[0] for n in result.trials]
+    assert np.sum(result.course.baseline_predictions != expected) <= 1
+    assert result.baseline_accuracy == pytest.approx(
+        np.mean(labels[result.trials] == expected), 0.06
+    )
+
+
+def test_sources_are_optional_and_a_marker_channel_is_left_out(cli):
+    save("user.npz", channels=[*CHANNELS[:-1], "STI 014"])
+    outcome = cli("bci", "replay", "user.npz", "--json")
+    assert outcome.json["channels"] == CHANNELS[:-1].tolist()
+    assert outcome.json["weights"]["own"] == pytest.approx(1)
+    assert outcome.err.startswith("warning: left out STI 014")

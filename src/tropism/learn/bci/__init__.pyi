@@ -1,4 +1,7 @@
 from .classifier import TransferClassifier as TransferClassifier
+from .live import Decision as Decision
+from .live import LiveSession as LiveSession
+from .live import load_session as load_session
 from .people import Person as Person
 from .people import read_person as read_person
 from .playback import Replay as Replay
@@ -6,3 +9,5 @@ from .playback import replay as replay
 from .recordings import Features as Features
 from .recordings import features as features
 from .report import write_replay_report as write_replay_report
+from .streaming import Streamed as Streamed
+from .streaming import stream as stream

@@ -18,7 +18,7 @@ class TransferClassifier(Decoder, ClassifierMixin, BaseEstimator):
     ----------
     sources
         Each earlier person's covariances [trials, channels, channels] and labels. Their members
-        are trained at the first `fit`, and serve every later one.
+        are trained at the first `fit`, and serve every later one. None are needed.
     errp
         The share of wrong answers on which the detector of error potentials fires, and the share
         of right ones on which it is silent.

@@ -1,7 +1,7 @@
 """The online protocol of calibration, steps and feedback, over either ensemble."""
 
 import warnings
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Mapping, Sequence, Sized
 from functools import partial
 from typing import Any, Self
 
@@ -13,14 +13,18 @@ from tropism.learn.bci.members import train_members
 from tropism.learn.bci.paper import PlainEnsemble, train_plain_members
 from tropism.learn.bci.recentred import RecentredEnsemble
 from tropism.learn.bci.tangent import is_covariance
-from tropism.learn.bci.trials import Trials, checked_classes, checked_covariances, checked_labels
+from tropism.learn.bci.trials import (
+    MAX_CALIBRATION,
+    Trials,
+    checked_classes,
+    checked_covariances,
+    checked_labels,
+)
 from tropism.learn.ensemble.scores import Floats
 
 Ensemble = RecentredEnsemble | PlainEnsemble
 
 METHODS = ("recentred", "paper")
-MAX_CALIBRATION = 4096
-"""Trials, counting each class as the largest. Memory grows with their square."""
 
 
 class Decoder:
@@ -28,7 +32,7 @@ class Decoder:
 
     def __init__(
         self,
-        sources: Sequence[tuple[ArrayLike, ArrayLike]],
+        sources: Sequence[tuple[ArrayLike, ArrayLike]] = (),
         errp: tuple[float, float] = (0.8, 0.9),
         random_state: Any = None,
         method: str = "recentred",
@@ -42,11 +46,7 @@ class Decoder:
         """Start a new user from calibration trials [trials, channels, channels]."""
         if self.method not in METHODS:
             raise InputError(unknown("method", self.method, METHODS))
-        if np.shape(self.errp) != (2,) or not (max(self.errp) <= 1 < sum(self.errp)):
-            raise InputError(
-                f"errp is {self.errp}; expected the shares of wrong answers on which the detector "
-                "fires and of right ones on which it is silent, with a sum above 1"
-            )
+        check_errp(self.errp)
         if not isinstance(self.sources, Sized):
             raise InputError("sources can be read only once; give a list, as in list(zip(...))")
         matrices = checked_covariances(covariances, "calibration")
@@ -60,12 +60,32 @@ class Decoder:
         if not trained or trained[0] != purpose or not _same(trained[1], self.sources):
             self._trained = purpose, list(self.sources), self._train(classes, channels)
         self._ensemble = self._trained[2](Trials(matrices, codes))
+        self._name(classes, channels)
+        return self
+
+    def _name(self, classes: NDArray[Any], channels: int) -> None:
         self.classes_ = classes
         self._labels = classes.tolist()
         self._certain = dict(zip(self._labels, np.eye(len(classes)), strict=True))
         self._shape = channels, channels
         self._answer: int | None = None
-        return self
+
+    def content(self) -> dict[str, Any]:
+        """What a saved session holds of the present user."""
+        ensemble = self._started()
+        if not isinstance(ensemble, RecentredEnsemble):
+            raise InputError("a session of the paper's ensemble cannot be saved")
+        return {"classes": self._labels, "answer": self._answer} | ensemble.content()
+
+    def restore(self, content: Mapping[str, Any]) -> None:
+        """Go on with the user of which `content` was taken."""
+        classes, answer = (
+            checked_classes(np.array(content["classes"]), "classes")[0],
+            content["answer"],
+        )
+        self._ensemble = restored = RecentredEnsemble.restored(content, len(classes))
+        self._name(classes, len(restored.gains))
+        self._answer = None if answer is None else range(len(classes))[answer]
 
     def step(self, covariance: ArrayLike) -> Any:
         """Classify one trial [channels, channels], and adapt to it."""
@@ -105,6 +125,11 @@ class Decoder:
         return np.asarray(self.classes_[likeliest])
 
     @property
+    def belief_(self) -> list[float]:
+        """The chance of each class at the last step."""
+        return self._ensemble.belief()
+
+    @property
     def weights_(self) -> Floats:
         """Shares that sum to 1: each source's, then by default the pooled and the own member's."""
         return self._ensemble.weights()
@@ -127,6 +152,15 @@ class Decoder:
         if not sources:
             raise InputError("the paper's ensemble has no members; give at least one source")
         return partial(PlainEnsemble, train_plain_members(sources, len(classes)))
+
+
+def check_errp(errp: tuple[float, float]) -> None:
+    """Refuse the shares of a detector that is no better than chance."""
+    if np.shape(errp) != (2,) or not (max(errp) <= 1 < sum(errp)):
+        raise InputError(
+            f"errp is {errp}; expected the shares of wrong answers on which the detector "
+            "fires and of right ones on which it is silent, with a sum above 1"
+        )
 
 
 def after_errp(belief: list[float], answer: int, fired: bool, errp: tuple[float, float]) -> Floats:

@@ -7,13 +7,16 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from tropism.core.errors import InputError, InputWarning, unknown
 from tropism.core.progress import track
+from tropism.learn.bci.baseline import TangentSpaceModel
 from tropism.learn.bci.channels import key, listed, places
 from tropism.learn.bci.csp import fit_csp
 from tropism.learn.bci.decoder import Decoder, matching_classes
 from tropism.learn.bci.people import Person
+from tropism.learn.bci.roles import MARKER, role_by_name
 from tropism.learn.bci.trials import Integers, Trials, checked_classes
 from tropism.learn.ensemble.scores import Floats
 
@@ -37,11 +40,29 @@ class Course:
     times: list[int]
     weights: Floats
     """[times, members], after so many streamed trials."""
+    baseline_predictions: NDArray[np.str_]
 
 
 @dataclass(frozen=True)
 class Replay:
-    """The streamed rows, the answers, and their accuracy beside that of the user's own model."""
+    """How a session went.
+
+    Attributes
+    ----------
+    trials, predictions, accuracy
+        The rows as they were streamed, the answers, and the share of right ones.
+    baseline_accuracy
+        That of tangent-space logistic regression, which got the same calibration and feedback.
+        This is the fair comparison.
+    own_accuracy
+        That of CSP and LDA, fitted on the calibration and then left alone.
+    weights
+        Each member's final share.
+    channels
+        The channels that all files share.
+    course
+        What the report draws.
+    """
 
     trials: list[int]
     predictions: list[str]
@@ -50,11 +71,12 @@ class Replay:
     weights: dict[str, float]
     channels: list[str]
     course: Course = field(metadata={"json": False})
+    baseline_accuracy: float = float("nan")
 
 
 def replay(
     user: Person,
-    sources: Sequence[Person],
+    sources: Sequence[Person] = (),
     calibration: int = 5,
     feedback: str = "none",
     *,
@@ -64,8 +86,23 @@ def replay(
 ) -> Replay:
     """Calibrate on the first `calibration` trials of each class, and stream the rest.
 
-    They are shuffled if the file is sorted by class. With the feedback "errp", a detector with
-    the rates `errp` is simulated from the labels. The own model is CSP and LDA on the calibration.
+    Parameters
+    ----------
+    user, sources
+        The new user's trials, and earlier people's.
+    calibration
+        Trials of each class to calibrate on.
+    feedback
+        What follows each answer: "none", "labels", or "errp" for a simulated error detector.
+    method, errp
+        As for `TransferClassifier`.
+    seed
+        Of the detector, and of the shuffle that a file gets if it is sorted by class.
+
+    Raises
+    ------
+    InputError
+        If the files share no channel, or hold too few trials of a class.
     """
     if feedback not in FEEDBACK:
         raise InputError(unknown("feedback", feedback, FEEDBACK))
@@ -80,18 +117,20 @@ def replay(
         pairs.append((source.covariances[wanted], source.labels[wanted]))
     model = Decoder(pairs, errp, method=method).fit(user.covariances[first], user.labels[first])
     predictions, history, truth = [], {0: model.weights_}, user.labels[rest]
+    draws = random.random(len(rest))
     stride = -(-len(rest) // SNAPSHOTS)
     for done, row in enumerate(track(rest, "Replaying"), 1):
         predictions.append(model.step(user.covariances[row]))
         if feedback == "labels":
             model.feedback(label=user.labels[row])
         elif feedback == "errp":
-            fires = 1 - errp[1] if predictions[-1] == user.labels[row] else errp[0]
-            model.feedback(error=random.random() < fires)
+            model.feedback(error=_fires(predictions[-1] == user.labels[row], draws[done - 1], errp))
         if done % stride == 0 or done == len(rest):
             history[done] = model.weights_
     own = fit_csp(Trials(user.covariances[first], codes[first]), len(classes))
     answers = classes[own.probabilities(user.covariances[rest]).argmax(axis=1)]
+    trials = Trials(user.covariances, codes)
+    plain = classes[_baseline_answers(trials, first, rest, feedback, errp, draws)]
     weights = np.array(list(history.values()))
     return Replay(
         trials=rest.tolist(),
@@ -101,9 +140,35 @@ def replay(
         weights=dict(zip(_member_names(sources), weights[-1].tolist(), strict=False)),
         channels=user.channels,
         course=Course(
-            user.name, method, feedback, calibration, truth, answers, [*history], weights
+            user.name, method, feedback, calibration, truth, answers, [*history], weights, plain
         ),
+        baseline_accuracy=float(np.mean(truth == plain)),
     )
+
+
+def _fires(right: bool, draw: float, errp: tuple[float, float]) -> bool:
+    """Whether the simulated detector reports an error, given a uniform `draw`."""
+    return bool(draw < (1 - errp[1] if right else errp[0]))
+
+
+def _baseline_answers(
+    trials: Trials, first: Integers, rest: Integers, feedback: str, errp: tuple[float, float],
+    draws: Floats,
+) -> list[int]:  # fmt: skip
+    """The tangent-space model's answers. It believes the detector, which has the same luck."""
+    classes, answers = int(trials.codes.max()) + 1, []
+    with threadpool_limits(1, user_api="blas"):
+        model = TangentSpaceModel(Trials(trials.covariances[first], trials.codes[first]), classes)
+        for row, draw in zip(track(rest, "Replaying the baseline"), draws, strict=True):
+            covariance, code = trials.covariances[row], int(trials.codes[row])
+            answers.append(answer := model.predict(covariance))
+            if feedback == "labels":
+                model.learn(covariance, code)
+            elif feedback == "errp" and not _fires(answer == code, draw, errp):
+                model.learn(covariance, answer)
+            elif feedback == "errp" and classes == 2:
+                model.learn(covariance, 1 - answer)
+    return answers
 
 
 def _without(user: Person, sources: Sequence[Person]) -> list[Person]:
@@ -122,7 +187,12 @@ def _without(user: Person, sources: Sequence[Person]) -> list[Person]:
 
 def _aligned(people: list[Person]) -> list[Person]:
     """All on the channels that they share, with the first one's order and spelling."""
-    shared = people[0].channels
+    markers = {name for each in people for name in each.channels if role_by_name(name) == MARKER}
+    if markers:
+        message = f"left out {listed(sorted(markers))}: markers would give the labels away"
+        warnings.warn(message, InputWarning, stacklevel=3)
+    if not (shared := [name for name in people[0].channels if name not in markers]):
+        raise InputError(f"{people[0].name}: holds only markers: {listed(people[0].channels)}")
     for person in people[1:]:
         keys = set(map(key, person.channels))
         if not (left := [name for name in shared if key(name) in keys]):
@@ -131,7 +201,7 @@ def _aligned(people: list[Person]) -> list[Person]:
                 f"it holds: {listed(person.channels)}"
             )
         shared = left
-    if any(len(person.channels) > len(shared) for person in people):
+    if any(len(set(person.channels) - markers) > len(shared) for person in people):
         message = f"using only the {len(shared)} channels that all files share: {listed(shared)}"
         warnings.warn(message, InputWarning, stacklevel=3)
     spelling: dict[str, str] = {}

@@ -1,6 +1,8 @@
 """The default ensemble: recentred members and the user's own, weighted in one regression."""
 
 import math
+from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from tropism.learn.bci.frames import Frame, recentre, row_length
 from tropism.learn.bci.members import POOLED_SPREAD, Members, targets_of
 from tropism.learn.bci.regression import OFFSET, Regression, absorb, answer, project
 from tropism.learn.bci.tangent import channel_gains, normalise, normalise_all, tangents
-from tropism.learn.bci.trials import Trials
+from tropism.learn.bci.trials import MAX_CALIBRATION, Trials
 from tropism.learn.ensemble.scores import Floats
 
 LABELLED = 192
@@ -24,6 +26,8 @@ GROWTH = 1.0
 
 CONFIDENCE = 2.5
 """Log-odds for each unit of score."""
+
+_KEPT = ("shapes", "powers", "targets", "trusts")
 
 
 @kernel
@@ -56,17 +60,23 @@ class RecentredEnsemble:
     def __init__(self, members: Members, calibration: Trials) -> None:
         count, channels, _ = calibration.covariances.shape
         classes = members.directions.shape[1]
-        self.members, self.transfer = members, members.transfer / POOLED_SPREAD
         self.gains = channel_gains(calibration.covariances)
-        self.quota = max(LABELLED // classes, int(np.bincount(calibration.codes).max()))
-        room = self.quota * classes + 2 * RECENT
-        self.shapes, self.powers = np.empty((room, channels, channels)), np.empty(room)
-        self.targets, self.trusts = np.zeros((room, classes)), np.zeros(room)
+        quota = max(LABELLED // classes, int(np.bincount(calibration.codes).max()))
+        self._set_aside(members, channels, quota)
         self.shapes[:count], self.powers[:count] = normalise_all(
             calibration.covariances, self.gains
         )
-        self.targets[:count] = targets_of(np.eye(classes)[calibration.codes])
-        self.trusts[:count] = 1
+        self.targets[:count], self.trusts[:count] = self.certain[calibration.codes], 1
+        self.held = count
+        self._recentre()
+
+    def _set_aside(self, members: Members, channels: int, quota: int) -> None:
+        classes = members.directions.shape[1]
+        self.members, self.transfer = members, members.transfer / POOLED_SPREAD
+        self.quota = quota
+        room = self.quota * classes + 2 * RECENT
+        self.shapes, self.powers = np.empty((room, channels, channels)), np.empty(room)
+        self.targets, self.trusts = np.zeros((room, classes)), np.zeros(room)
         self.certain = targets_of(np.eye(classes))
         self.fit = Regression(
             np.empty((room, row_length(members, channels))),
@@ -74,12 +84,52 @@ class RecentredEnsemble:
             np.empty((2 * classes, room)),
         )
         self.scores = np.zeros(classes)
-        self.held = count
+
+    def content(self) -> dict[str, Any]:
+        """The kept trials and the members, from which `restored` finds all else again."""
+        trials = {name: getattr(self, name)[: self.held] for name in _KEPT}
+        counts = {"quota": self.quota, "settled": self.settled}
+        return trials | counts | {"gains": self.gains} | self.members._asdict()
+
+    @classmethod
+    def restored(cls, content: Mapping[str, Any], classes: int) -> Self:
+        """The session of which `content` was taken. Kernels trust shapes, so all are checked."""
+
+        def array(name: str, *shape: int) -> Floats:
+            values = np.array(content[name], dtype=np.float64).reshape(shape)
+            if not np.isfinite(values).all():
+                raise ValueError(f"{name} is not finite")
+            return values
+
+        self, channels, held = cls.__new__(cls), len(content["gains"]), len(content["powers"])
+        size, quota = len(content["spreads"]), int(content["quota"])
+        if not (size and 0 < content["settled"] <= held <= content["settled"] + RECENT):
+            raise ValueError("the counts do not match")
+        if not LABELLED // classes <= quota <= MAX_CALIBRATION // classes:
+            raise ValueError("the quota is impossible")
+        directions = array("directions", size, classes, channels * (channels + 1) // 2 + 1)
+        members = Members(directions, array("spreads", size), float(content["transfer"]))
+        self._set_aside(members, channels, quota)
+        self.gains = array("gains", channels, channels)
+        for name in _KEPT:
+            store = getattr(self, name)
+            store[:held] = array(name, held, *store.shape[1:])
+        self.held = int(content["settled"])
         self._recentre()
+        for place in range(self.settled, held):  # the steps since the last recentring
+            trial = slice(place, place + 1)
+            self.fit.rows[self.count] = self.frame.rows(self.shapes[trial], self.powers[trial])[0]
+            project(self.fit, self.count)
+            answer(self.fit, self.count, self.transfer, self.scores)
+            if self.trusts[place]:
+                absorb(self.fit, self.count, self.targets[place], self.trusts[place])
+                self.count += 1
+        self.held = held
+        return self
 
     def step(self, covariance: Floats) -> int:
         """Classify one trial, and keep it for the next recentring."""
-        if self.held == self.due:
+        if self.held >= self.due:
             self._forget()
             self._recentre()
         trial = covariance, self.gains, self.shapes, self.powers, self.held
@@ -152,4 +202,5 @@ class RecentredEnsemble:
         self.fit.rows[: self.count] = rows
         self.fit.factor[: self.count, : self.count] = products
         regression.absorb_all(self.fit, targets, self.trusts[labelled])
+        self.settled: int = held
         self.due: int = held + min(math.ceil(GROWTH * held), RECENT)

@@ -22,7 +22,7 @@ _WEIGHTS = {
 
 
 def write_replay_report(path: PathLike, replay: Replay) -> None:
-    """Accuracy and weights over time, beside the user's own model."""
+    """Accuracy and weights over time, beside the tangent-space baseline, as an HTML page."""
     course, predictions = replay.course, np.array(replay.predictions)
     classes = np.unique([*course.labels, *predictions, *course.own_predictions])
     weights = go.Figure()
@@ -34,8 +34,9 @@ def write_replay_report(path: PathLike, replay: Replay) -> None:
     weights.update_yaxes(title="Weight", range=[0, 1])
     figures = {
         "Accuracy": f"{replay.accuracy:.1%}",
-        "Own CSP and LDA": f"{replay.own_accuracy:.1%}",
-        "Gain in points": f"{100 * (replay.accuracy - replay.own_accuracy):+.1f}",
+        "Tangent space, same feedback": f"{replay.baseline_accuracy:.1%}",
+        "Gain in points": f"{100 * (replay.accuracy - replay.baseline_accuracy):+.1f}",
+        "CSP and LDA, frozen": f"{replay.own_accuracy:.1%}",
         "Trials streamed": len(predictions),
         "Channels": len(replay.channels),
     }
@@ -46,8 +47,8 @@ def write_replay_report(path: PathLike, replay: Replay) -> None:
     blocks: list[Block] = [
         facts(figures),
         f"The {course.method} ensemble was calibrated on {course.calibration} trials a class, and "
-        f"then ran with {_FEEDBACK[course.feedback]}. The user's own CSP and LDA saw the same "
-        "calibration, and stayed as it was.",
+        f"then ran with {_FEEDBACK[course.feedback]}. Logistic regression in the tangent space "
+        "got the same calibration and feedback. CSP and LDA got the calibration alone.",
         heading("Accuracy over time"),
         chart(_accuracy(replay, len(classes))),
         heading("Weights over time"),
@@ -64,7 +65,7 @@ def write_replay_report(path: PathLike, replay: Replay) -> None:
 def _accuracy(replay: Replay, classes: int) -> go.Figure:
     course, figure = replay.course, go.Figure()
     times, window = np.array(course.times[1:]), max(WINDOW, len(course.labels) // WINDOW)
-    models = {"Ensemble": replay.predictions, "Own CSP and LDA": course.own_predictions}
+    models = {"Ensemble": replay.predictions, "Tangent space": course.baseline_predictions}
     for (name, answers), colour in zip(models.items(), COLOURS, strict=False):
         right = np.r_[0, np.cumsum(course.labels == answers)]
         full = times[times >= window]

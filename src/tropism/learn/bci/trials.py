@@ -12,6 +12,8 @@ Integers = NDArray[np.intp]
 
 MAX_CHANNELS = 512
 MAX_CLASSES = 32
+MAX_CALIBRATION = 4096
+"""Trials, counting each class as the largest. Memory grows with their square."""
 ROUNDING = 1e-4
 """How far a covariance may be from symmetric and positive, as a share of its trace."""
 

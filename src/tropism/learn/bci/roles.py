@@ -1,0 +1,70 @@
+"""Which channels of a recording are EEG. Formats such as EDF call every channel that."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from tropism.learn.bci.channels import bare
+from tropism.learn.ensemble.scores import Floats
+
+EEG, MARKER, OTHER_SENSOR, BAD, UNKNOWN = "EEG", "marker", "other sensor", "bad", "not an electrode"
+STEPWISE = 0.9
+"""A channel that moves, but repeats the sample before this often, holds codes."""
+
+_MARKER = re.compile(
+    r"(?<![a-z])(sti(m|\b|[\d_])|tri?g|mark|mrk|mkr|event|evt|status|sync|ttl|cue|label|class"
+    r"|target|code|photo|digital|di[no]?\s?\d|annot)",
+    re.IGNORECASE,
+)
+_OTHER_SENSOR = re.compile(
+    r"EOG|E[CK]G|EMG|(?<![a-z])(EXG|aux|acc|gyr|mag|resp|gsr|eda|ppg|pleth|pulse|s[ap]o2|temp"
+    r"|batt|count|packet|sample|time|valid|imped|audio|mic|misc|erg|cq_|dc\s?\d)",
+    re.IGNORECASE,
+)
+_ELECTRODE = re.compile(
+    r"EEG|((N|Fp|AF[pF]?|F[FT]?[TC]?|FCC|T[TP]?P?|C[CP]?P?|CB|PP?O?O?|OI?|I)(z|\d\d?h?)|[AM][12])\b",
+    re.IGNORECASE,
+)
+
+
+def role_by_name(name: str) -> str | None:
+    """The role that a channel's name gives away, unless it may be EEG.
+
+    >>> [role_by_name(name) for name in ("STI 014", "EEG Trigger", "LEOG", "Cz")]
+    ['marker', 'marker', 'other sensor', None]
+    """
+    if _MARKER.search(name):
+        return MARKER
+    return OTHER_SENSOR if _OTHER_SENSOR.search(name) else None
+
+
+def channel_roles(
+    names: Sequence[str], kinds: Sequence[str], bad: Sequence[str], stepwise: Sequence[bool]
+) -> dict[str, str]:
+    """Each channel's role, from MNE's `kinds`, its name, and whether its samples are `stepwise`.
+
+    Where at least half of what is left has names of the 10-5 system, the rest is not EEG.
+    """
+    roles = {}
+    for name, kind, steps in zip(names, kinds, stepwise, strict=True):
+        by_kind = {"eeg": None, "stim": MARKER}.get(kind, OTHER_SENSOR)
+        role = BAD if name in bad else role_by_name(name) or (MARKER if steps else by_kind)
+        roles[name] = role or EEG
+    left = [name for name, role in roles.items() if role == EEG]
+    odd = [name for name in left if not (_ELECTRODE.match(name) or _ELECTRODE.match(bare(name)))]
+    return roles | dict.fromkeys(odd if 2 * len(odd) <= len(left) else (), UNKNOWN)
+
+
+def trigger_codes(samples: Floats) -> list[tuple[int, str]]:
+    """The samples at which a marker channel takes a code other than 0, with that code.
+
+    A format that knows no triggers has stored the codes as if they were µV.
+
+    >>> trigger_codes(np.array([0, 2e-6, 2e-6, 0, 7e-6]))
+    [(1, '2'), (4, '7')]
+    """
+    peak = np.abs(samples).max(initial=0)
+    codes = np.rint(samples / (1e-6 if peak < 0.5 else 1)).astype(np.int64)
+    starts = np.flatnonzero((np.diff(codes, prepend=0) != 0) & (codes != 0))
+    return [(int(sample), str(codes[sample])) for sample in starts]
