@@ -2,6 +2,7 @@
 
 from dataclasses import astuple
 from pathlib import Path
+from typing import Literal
 
 from cyclopts import App
 
@@ -15,6 +16,7 @@ from tropism.cli.conventions import (
     print_facts,
     print_json,
     print_table,
+    print_text,
     say,
 )
 
@@ -30,6 +32,7 @@ def measure(
     *,
     concerns: Path | None = None,
     fixes: str | None = None,
+    weaver: Literal["auto", "ajc", "spring"] = "auto",
     out: Out = None,
     report: Report = None,
     jobs: Jobs = 0,
@@ -45,10 +48,12 @@ def measure(
         A YAML map that says where each concern is. Aspects need none.
     fixes
         Count, for each concern, the commits whose message matches this regular expression.
+    weaver
+        Whether ajc weaves the @Aspect classes, or Spring applies them through proxies.
     """
     from tropism.design import reliability
 
-    result = reliability.measure(sources, concerns, fixes, jobs=jobs)
+    result = reliability.measure(sources, concerns, fixes, jobs=jobs, weaver=weaver)
     if out:
         reliability.write_metrics(result, out)
     if report:
@@ -60,6 +65,11 @@ def measure(
         return say("There are no aspects here; say where the concerns are with --concerns.")
     header = ["concern", "CDO", "DOSC", "DOSM", "LOCC", "fixes"]
     print_table(header, (astuple(each)[: len(header)] for each in result.concerns), "Concerns")
+    if result.fix_commits is not None:
+        found, placed = result.fix_commits, result.fixes_in_concerns
+        print_text(f"{found} commits match --fixes, and {placed} of them changed a concern's code.")
+    if proxies := [name for name, each in result.weavers.items() if each == "spring"]:
+        print_text(f"Matched as Spring's proxies advise (see --weaver): {', '.join(proxies)}")
     if result.unresolved:
         title = f"Not counted, as a type is unknown: {len(result.unresolved)} (--json lists all)"
         rows = map(astuple, result.unresolved[:MOST_ROWS])

@@ -38,9 +38,9 @@ def history(tmp_path, git):
 @pytest.mark.usefixtures("history")
 @pytest.mark.parametrize(
     ("selectors", "locc", "fixes"),
-    [(r"commits: ['SHOP-41\b']", 2, 0), ("files: ['caf*']", 4, 2), ("commits: two", 1, 1)],
+    [(r"commits: ['SHOP-41\b']", 2, 0), ("files: ['caf*']", 4, 3), ("commits: two", 1, 2)],
 )
-def test_blame_follows_renames_from_a_subfolder(measured, selectors, locc, fixes):
+def test_lines_and_fixes_follow_renames_from_a_subfolder(measured, selectors, locc, fixes):
     (concern,) = measured({"untracked.py": "x = 1\n"}, selectors, fixes="fix").concerns
     assert (concern.locc, concern.fixes) == (locc, fixes)
 
@@ -49,7 +49,52 @@ def test_blame_follows_renames_from_a_subfolder(measured, selectors, locc, fixes
 def test_uncommitted_lines_move_the_rest_and_are_nobodys(measured, tmp_path):
     edited = "new = 0\n" + (tmp_path / "src/café noir.py").read_text()
     result = measured({"café noir.py": edited}, "lines: 'café noir.py:1-3'", fixes="fix")
-    assert result.concerns[0].fixes == 1
+    assert result.concerns[0].fixes == 2
+
+
+SHOP = """def price(n):
+    total = n * 2
+    total += shipping(n)
+    return total
+
+
+def refund(n):
+    log("refund")
+    return -n
+"""
+
+
+def test_fixes_count_where_their_lines_were_rewritten_moved_or_deleted(git, measured, tmp_path):
+    shop = tmp_path / "src/shop.py"
+
+    def commit(message, old="", new=""):
+        shop.write_text(shop.read_text().replace(old, new))
+        git("add", "src")
+        git("commit", "-qm", message)
+
+    shop.parent.mkdir()
+    shop.write_text(SHOP)
+    git("init", "-q", "-b", "main")
+    commit("Start")
+    commit("fix the rate", "n * 2", "n * 3")
+    commit("Use a table", "total = n * 3", "rates = load()\n    total = rates[n]")
+    commit("fix by deleting", "    total += shipping(n)\n")
+    commit("fix a remark", "def refund", "# Gives money back.\ndef refund")
+    for branch, message, old, new in (("a", "Guard", "-n", "-abs(n)"), ("b", "fix", "-a", "0-a")):
+        git("checkout", "-qb", branch)
+        commit(message, old, new)
+        git("checkout", "-q", "main")
+        git("merge", "-q", "--no-ff", "-m", "Merge a fix", branch)
+    commit("Reorder", shop.read_text(), "\n\n".join(shop.read_text().split("\n\n\n")[::-1]) + "\n")
+    (shop.parent / "old.py").write_text("x = 1\n")
+    commit("fix in a file that goes")
+    git("rm", "-q", "src/old.py")
+    commit("Tidy")
+    expected = {"elements: shop.price": 2, "elements: shop.refund": 2, "files: '*.py'": 5}
+    for selectors, count in expected.items():
+        result = measured({}, selectors, fixes="fix")
+        assert (result.concerns[0].fixes, result.fixes_in_concerns) == (count, count)
+        assert result.fix_commits == 6
 
 
 @pytest.mark.usefixtures("history")

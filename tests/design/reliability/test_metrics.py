@@ -137,3 +137,42 @@ def test_damaged_aspectj_is_outlined_or_raises_our_error(at, lost, added):
     text = PROBES[:at] + added.encode() + PROBES[at + lost :]
     with suppress(InputError):
         assert len(outline_java("A.aj", text).code) == text.count(b"\n") + 1
+
+
+MODERN_JAVA = """import module java.base;
+
+class Shapes extends Thread {
+    record Dot(@Tag({1}) int x) { int \\u0074wice() { return 2 * x; } }
+
+    Shapes(int size) {
+        if (size < 0) throw new IllegalArgumentException("}");
+        super();
+    }
+
+    int weight(Object o) {
+        return switch (o) { case Shapes.Dot(int x) -> x; case Long _, Byte _ -> 1; };
+    }
+}
+"""
+MODERN_PYTHON = """type Pair[T = int] = tuple[T, T]
+class Box[T: (int, str) = int, *Ts = *tuple[int, ...]]:
+    def get(self):
+        return (self.
+    item, t"{self}")
+for pair in *map(f, a.b), *(x.split(":")[0] for x in y):
+    named = *map(f, a.b), *(x.partition(":")[0] for x in y)
+"""
+
+
+@pytest.mark.parametrize("aspect", ["", "aspect A { before(): call(* weight(..)) {} }"])
+def test_java_25_and_python_3_14_are_measured(measured, aspect):
+    files = {"Shapes.java": MODERN_JAVA, "box.py": MODERN_PYTHON, "A.aj": aspect}
+    result = measured(files, "elements: [Shapes.Dot.twice, box.Box.get]")
+    assert (result.classes, result.operations) == (4 + bool(aspect), 4 + bool(aspect))
+    assert (result.skipped, result.concerns[-1].locc) == ([], 4)
+
+
+@pytest.mark.parametrize("code", ["int x = ;", "f(;", "<<<<<<< HEAD", "if (x) {"])
+def test_a_broken_method_is_named(measured, code):
+    with pytest.warns(InputWarning, match="does not parse"):
+        assert measured({"A.java": f"class A {{ void f() {{ {code} }} }}"}).classes == 0

@@ -79,7 +79,8 @@ class Selection:
         pattern = "".join(
             _wildcard(part) if odd % 2 else re.escape(part) for odd, part in enumerate(parts)
         )
-        fits = re.compile(pattern + "(?:/.*)?" * (not pattern.endswith("*"))).fullmatch
+        where.globs.append(re.compile(pattern + "(?:/.*)?" * (not pattern.endswith("*"))))
+        fits = where.globs[-1].fullmatch
         return sum(where.mark(path, slice(None)) for path in self._outlines if fits(path)) > 0
 
     def lines(self, where: Footprint, text: str) -> bool:

@@ -14,12 +14,13 @@ from tropism.design.reliability.outline import (
     text_of,
     unit_of,
 )
+from tropism.design.reliability.skeleton import skeleton
 
 with needs_extra("design"):
-    import tree_sitter_java
+    import tree_sitter_java_orchard
     from tree_sitter import Language, Node, Parser
 
-JAVA = Language(tree_sitter_java.language())
+JAVA = Language(tree_sitter_java_orchard.language())
 CLASSES = frozenset(
     f"{kind}_declaration" for kind in ("class", "interface", "enum", "record", "annotation_type")
 )
@@ -30,9 +31,11 @@ OPERATIONS = frozenset(
 
 _LITERAL_OR_COMMENT = re.compile(
     rb'"""(?:[^\\]|\\.)*?"""|"(?:[^"\\\n]++|\\.)*+"|\'(?:[^\'\\\n]++|\\.)*+\''
-    rb"|//[^\n]*|/\*(?:[^*]++|\*(?!/))*+\*/",
+    rb"|//[^\n]*|/\*[^*]*+\*++(?:[^/*][^*]*+\*++)*+/",
     re.DOTALL,
 )
+_ESCAPE = re.compile(rb"(?<!\\)((?:\\\\)*)\\u+([0-9a-fA-F]{4})")
+_INERT = bytes(b"_"[0] if byte in b"{}();=#`<\\\"'" else byte for byte in range(256))
 _ASPECT_ANNOTATION = re.compile(rb"@(?:org\.aspectj\.lang\.annotation\.)?Aspect\b")
 
 
@@ -45,16 +48,48 @@ class Syntax(NamedTuple):
 
 
 def _uncomment(found: re.Match[bytes]) -> bytes:
-    return found[0].translate(BLANK) if found[0][0] == ord("/") else found[0]
+    text = found[0]
+    return b"\n" * text.count(b"\n") or b" " if text[0] == ord("/") else text
+
+
+def _neutralise(found: re.Match[bytes]) -> bytes:
+    """A comment's line ends, or a literal without its punctuation."""
+    text = found[0]
+    if text[0] == ord("/"):
+        return _uncomment(found)
+    quotes = 3 if text.startswith(b'"""') else 1
+    return text[:quotes] + text[quotes:-quotes].translate(_INERT) + text[-quotes:]
+
+
+def _unescape(found: re.Match[bytes]) -> bytes:
+    """The character of a Unicode escape, which Java allows anywhere. Lines stay as they are."""
+    character = chr(int(found[2], 16))
+    if not character.isascii():
+        return found[1] + (character.encode() if character.isalpha() else b"_")
+    return found[1] + (character.encode() if character.isprintable() else b" ")
 
 
 def _empty(found: re.Match[bytes]) -> bytes:
     return found[0].translate(BLANK)
 
 
+def _unescaped(text: bytes) -> bytes:
+    return (_ESCAPE.sub(_unescape, text) if b"\\u" in text else text).rstrip(b"\x1a")
+
+
+def _parse_declarations(path: str, text: bytes) -> Syntax:
+    """Parse the skeleton of plain Java, and all of a file that has aspects or looks broken."""
+    bare = _LITERAL_OR_COMMENT.sub(_neutralise, _unescaped(text))
+    if b"aspect" not in bare and b"pointcut" not in bare and (bones := skeleton(bare)):
+        root = Parser(JAVA).parse(bones).root_node
+        if not root.has_error:
+            return Syntax(root, bare, Masked(bones, {}, [], {}))
+    return parse_java(path, text)
+
+
 def parse_java(path: str, text: bytes) -> Syntax:
-    """Parse Java or AspectJ. Every node keeps its place in `text`."""
-    uncommented = _LITERAL_OR_COMMENT.sub(_uncomment, text.rstrip(b"\x1a"))
+    """Parse Java or AspectJ. Every node keeps its line."""
+    uncommented = _LITERAL_OR_COMMENT.sub(_uncomment, _unescaped(text))
     masked = Masked(uncommented, {}, [], {})
     if b"aspect" in uncommented or b"pointcut" in uncommented:
         masked = mask(uncommented, _LITERAL_OR_COMMENT.sub(_empty, uncommented))
@@ -81,7 +116,7 @@ def package_of(root: Node) -> str:
 
 def outline_java(path: str, text: bytes) -> Outline:
     """The classes, operations and code lines of a Java or AspectJ file."""
-    root, uncommented, masked = parse_java(path, text)
+    root, uncommented, masked = _parse_declarations(path, text)
     classes: list[Unit] = []
     operations: list[Unit] = []
     bodies: list[tuple[str, Node | None]] = [(package_of(root), root)]
@@ -96,5 +131,7 @@ def outline_java(path: str, text: bytes) -> Outline:
                 if kind in CLASSES:
                     bodies.append((name + ".", node.child_by_field_name("body")))
     operations.sort(key=lambda unit: (unit.first, unit.last))
-    has_aspects = bool(masked.aspects or _ASPECT_ANNOTATION.search(uncommented))
+    has_aspects = bool(
+        masked.aspects or (b"Aspect" in uncommented and _ASPECT_ANNOTATION.search(uncommented))
+    )
     return Outline(path, text, code_lines(uncommented), classes, operations, has_aspects)

@@ -1,5 +1,6 @@
 """CDO, DOSC, DOSM and LOCC (Eaddy et al., 2007)."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -11,10 +12,14 @@ from tropism.design.reliability.outline import Lines, Outline
 
 @dataclass(frozen=True)
 class Footprint:
-    """Where a concern is: the marked code lines of each file that has any."""
+    """Where a concern is: the marked code lines of each file that has any.
+
+    `globs` are the patterns of the whole files that are its own, past files too.
+    """
 
     outlines: Mapping[str, Outline]
     lines: dict[str, Lines] = field(default_factory=dict)
+    globs: list[re.Pattern[str]] = field(default_factory=list)
 
     def mark(self, path: str, where: slice | Lines) -> bool:
         """Add a file's code lines at `where`, and say if there are any."""

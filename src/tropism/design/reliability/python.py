@@ -10,6 +10,7 @@ from tropism.design.reliability.outline import (
     text_of,
     unit_of,
 )
+from tropism.design.reliability.respelling import respelt
 
 with needs_extra("design"):
     import tree_sitter_python
@@ -39,24 +40,27 @@ def _docstring(body: Node) -> Node | None:
 
 def outline_python(path: str, text: bytes) -> Outline:
     """The classes (the module first), operations and code lines of a Python file."""
-    root = Parser(PYTHON).parse(text).root_node
+    parsed, parser = text, Parser(PYTHON)
+    if (root := parser.parse(parsed).root_node).has_error:
+        root = parser.parse(parsed := respelt(text, parser)).root_node
     check_syntax(root, path)
-    found, uncommented = QueryCursor(_PROSE).captures(root), bytearray(text)
+    found, uncommented = QueryCursor(_PROSE).captures(root), bytearray(parsed)
     for prose in filter(None, [*found.get("comment", ()), *map(_docstring, found.get("body", ()))]):
         span = slice(prose.start_byte, prose.end_byte)
-        uncommented[span] = text[span].translate(BLANK)
+        uncommented[span] = parsed[span].translate(BLANK)
     code = code_lines(bytes(uncommented))
     module = path.rpartition(".")[0].replace("/", ".").removesuffix(".__init__")
     classes, operations, bodies = [Unit(module, 1, len(code))], [], [(module, root)]
     for owner, body in bodies:
         for node in body.named_children:
-            defined = node.child_by_field_name("definition") or node
-            name = f"{owner}.{text_of(defined.child_by_field_name('name'))}"
-            if defined.type == "function_definition":
-                operations.append(unit_of(name, node))
-            elif defined.type == "class_definition":
-                classes.append(unit_of(name, node))
-                bodies.append((name, defined))
-            elif node.type in _COMPOUND:
+            if node.type in _COMPOUND:
                 bodies.append((owner, node))
+            elif node.type.endswith("_definition"):
+                defined = node.child_by_field_name("definition") or node
+                name = f"{owner}.{text_of(defined.child_by_field_name('name'))}"
+                if defined.type == "function_definition":
+                    operations.append(unit_of(name, node))
+                else:
+                    classes.append(unit_of(name, node))
+                    bodies.append((name, defined))
     return Outline(path, text, code, classes, sorted(operations, key=lambda unit: unit.first))

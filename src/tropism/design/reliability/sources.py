@@ -14,7 +14,7 @@ from tropism.design.reliability.python import outline_python
 
 OUTLINERS = {".java": outline_java, ".aj": outline_java, ".py": outline_python}
 MAX_SOURCE_BYTES = 2**25
-BYTES_PER_WORKER = 2**22
+BYTES_PER_WORKER = 2**25
 """A new process pays for its start only with about this much to parse."""
 
 
@@ -39,7 +39,7 @@ def find_sources(sources: Path) -> tuple[Path, list[str]]:
 
 def _outline(root: Path, path: str) -> Outline | str:
     try:
-        raw = read_bytes(root / path, MAX_SOURCE_BYTES)
+        raw = read_bytes(os.path.join(root, path), MAX_SOURCE_BYTES)
         return OUTLINERS[suffix(path)](path, raw if raw.isascii() else decode(raw, path).encode())
     except InputError as error:
         return str(error)
@@ -47,7 +47,8 @@ def _outline(root: Path, path: str) -> Outline | str:
 
 def read_outlines(root: Path, paths: list[str], jobs: int | None) -> list[Outline | str]:
     """For each path its outline, or why it has none."""
-    size = sum((root / path).stat().st_size for path in paths if (root / path).exists())
+    files = [os.path.join(root, path) for path in paths]
+    size = sum(map(os.path.getsize, filter(os.path.exists, files)))
     workers = min(cores(jobs), size // BYTES_PER_WORKER)
     if workers < 2:
         return [_outline(root, path) for path in track(paths, "Parsing")]

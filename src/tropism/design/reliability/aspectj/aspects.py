@@ -44,7 +44,11 @@ def cuts_of(declared: Class) -> list[Cut]:
         found.append(Cut(clause.kind, clause.name, clause.text, declared, line, formals, *asked))
     per = f"{declared.per.kind}{declared.per.text}" if declared.per else ""
     if "Aspect" in declared.annotations:
-        per = _values(declared.annotations["Aspect"], declared).get("value", "").removeprefix("per")
+        per = (
+            annotation_values(declared.annotations["Aspect"], declared)
+            .get("value", "")
+            .removeprefix("per")
+        )
     if per:
         found.append(Cut("per", per.partition("(")[0].strip(), per, declared, declared.line, {}))
     if b"@" in (declared.node.text or b""):
@@ -57,14 +61,18 @@ def _annotated(member: Member) -> Cut | None:
     word = next((each for each in wanted if each in member.annotations), None)
     if word is None:
         return None
-    values, formals = _values(member.annotations[word], member.scope), dict(member.parameters)
+    values, formals = (
+        annotation_values(member.annotations[word], member.scope),
+        dict(member.parameters),
+    )
     asked = (formals.get(values.get(key, ""), "") for key in ("returning", "throwing"))
     kind, name = ("pointcut", member.name) if word == "Pointcut" else ("advice", word.lower())
     text = values.get("pointcut") or values.get("value", "")
     return Cut(kind, name, text, member.scope, member.line, formals, *asked)
 
 
-def _values(annotation: Node, scope: Class) -> dict[str, str]:
+def annotation_values(annotation: Node, scope: Class) -> dict[str, str]:
+    """The strings that an annotation is given, by the name of their element."""
     listed = annotation.child_by_field_name("arguments")
     return {
         text_of(each.child_by_field_name("key")) or "value": _string(

@@ -205,8 +205,8 @@ def parameters_of(node: Node) -> tuple[Parameter, ...]:
             written = declared_type(text_of(each.child_by_field_name("type")), each)
             found.append(Parameter(text_of(each.child_by_field_name("name")), written))
         elif each.type == "spread_parameter":
-            *_, kind, name = each.named_children
-            found.append(Parameter(text_of(name), text_of(kind) + "..."))
+            written = text_of(each.child_by_field_name("type"))
+            found.append(Parameter(text_of(each.named_children[-1]), written + "..."))
     return tuple(found)
 
 
@@ -214,7 +214,7 @@ def _modifiers(node: Node) -> tuple[frozenset[str], dict[str, Node]]:
     """The keywords, and the annotations by simple name."""
     first = node.child(0)
     parts = first.children if first and first.type == "modifiers" else []
-    return frozenset(each.type for each in parts if not each.is_named), {
+    return frozenset(text_of(each) for each in parts if each.type not in ANNOTATIONS), {
         text_of(each.child_by_field_name("name")).rpartition(".")[2]: each
         for each in parts
         if each.type in ANNOTATIONS

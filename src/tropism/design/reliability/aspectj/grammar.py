@@ -20,6 +20,7 @@ _GRAMMAR = r"""
     | SIGNED signature ")" -> signed
     | TYPED type ")" -> typed
     | LISTED [items] ")" -> listed
+    | BEAN -> bean
     | FLOW pointcut ")" -> flow
     | NAME "(" [items] ")" -> reference
 
@@ -42,6 +43,7 @@ mark: (AT | NOT_AT) (NAME | "(" type ")")
 SIGNED.3: /(call|execution|get|set|(pre)?initialization|withincode)\s*\(/
 TYPED.3: /(within|staticinitialization|handler|@(annotation|within(code)?|this|target))\s*\(/
 LISTED.3: /(this|target|@?args|adviceexecution|if)\s*\(/
+BEAN.3: /bean\s*\(\s*[^\s()]+\s*\)/
 FLOW.3: /cflow(below)?\s*\(/
 MODIFIER.2: /(public|protected|private|static|final|abstract|synchronized|native|transient|volatile|strictfp)\b/
 NAME: /[\w$*]+(\.\.?[\w$*]+)*/
@@ -52,7 +54,9 @@ BRACKETS: /\[\s*\]/
 %ignore /\s+/
 """  # noqa: E501
 
-_DESIGNATORS = "call|execution|[gs]et|\\w*initialization|within\\w*|handler|target|args|cflow\\w*"
+_DESIGNATORS = (
+    "call|execution|[gs]et|\\w*initialization|within\\w*|handler|target|args|cflow\\w*|bean"
+)
 _WORDS = {"and": "&&", "or": "||", "not": "!"}  # Spring's spellings
 
 

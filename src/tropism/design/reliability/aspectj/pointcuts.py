@@ -1,6 +1,7 @@
 """Pointcuts as tests of shadows, for one concrete aspect."""
 
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -38,6 +39,18 @@ KINDS = {
 """Other designators are named as their kind is."""
 
 IN_CODE = ("call", "get", "set", "handler")
+IN_SPRING = {
+    "execution",
+    "within",
+    "this",
+    "target",
+    "args",
+    "@annotation",
+    "@within",
+    "@target",
+    "@args",
+}
+"""The designators that Spring knows, beside its own `bean`."""
 ANY_CODE = frozenset([""])
 
 
@@ -73,11 +86,15 @@ def _of_kind(word: str, test: Test[Shadow], clue: str = "") -> Pointcut:
 
 
 class Binder:
-    """Binds pointcuts for `aspect`, whose own named pointcuts override those that it inherits."""
+    """Binds pointcuts for `aspect`, whose own named pointcuts override those that it inherits.
+
+    `needs_ajc` turns true once a designator is met that Spring does not know.
+    """
 
     def __init__(self, program: Program, aspect: Class, cuts: Callable[[Class], list[Cut]]) -> None:
         self._program, self._cuts = program, cuts
         self._lineage = program.ancestors(Type(aspect.name))
+        self.needs_ajc = False
         self._open: list[Cut] = []
         self._bound: dict[tuple[Class, str], Pointcut] = {}
 
@@ -136,7 +153,11 @@ class Binder:
     def _bind(self, tree: Any, scope: Class, patterns: Patterns) -> Pointcut:
         if tree.data in ("both", "either", "negation"):
             return _combined(tree.data, [self._bind(e, scope, patterns) for e in tree.children])
+        if tree.data == "bean":
+            wanted = str(tree.children[0]).partition("(")[2].strip(") \t\r\n")
+            return Pointcut(lambda s: sure(any(fnmatchcase(x, wanted) for x in s.beans or ())))
         word, inner = str(tree.children[0]).rstrip("( \t\r\n"), tree.children[1]
+        self.needs_ajc |= tree.data != "reference" and word not in IN_SPRING
         if tree.data == "reference":
             return self._reference(word, scope)
         if tree.data == "flow":
@@ -187,7 +208,12 @@ class Binder:
 
             return Pointcut(subject)
         if word in ("@this", "@target"):
-            return self._object(word[1:], _may_be_annotated)
+            woven = self._object(word[1:], _may_be_annotated).test
+            return Pointcut(
+                lambda s: (
+                    bears(find(s.target.name)) if s.beans is not None and s.target else woven(s)
+                )
+            )
         return _of_kind(word, lambda shadow: fits(shadow.signature.holder), "catch")
 
     def _listed(self, word: str, tree: Any, patterns: Patterns) -> Pointcut:
@@ -217,7 +243,8 @@ class Binder:
     def _object(self, word: str, fits: Test[Type]) -> Pointcut:
         def test(shadow: Shadow) -> Verdict:
             kind = shadow.place.this if word == "this" else shadow.target
-            return fits(kind) if kind else NO
+            verdict = fits(kind) if kind else NO
+            return NO if verdict == MAYBE and shadow.beans is not None else verdict
 
         return Pointcut(test)
 

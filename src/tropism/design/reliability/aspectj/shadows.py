@@ -29,7 +29,10 @@ class Place(NamedTuple):
 
 
 class Shadow(NamedTuple):
-    """`kind` is as `ajc -showWeaveInfo` spells it. `result` is None where nothing is returned."""
+    """`kind` is as `ajc -showWeaveInfo` spells it. `result` is None where nothing is returned.
+
+    Behind one of Spring's proxies, `beans` names the beans, and `target` is their very class.
+    """
 
     kind: str
     line: int
@@ -38,6 +41,7 @@ class Shadow(NamedTuple):
     target: Type | None
     arguments: tuple[Type, ...]
     result: Type | None = UNSEEN
+    beans: frozenset[str] | None = None
 
 
 def signatures(program: Program, signature: Signature) -> list[tuple[Type, Member]]:

@@ -30,8 +30,9 @@ class CodeWalker(CallWalker):
         return self._on_local_variable_declaration(node) if named else self.walk(node.children[0])
 
     def _on_type_pattern(self, node: Node) -> Type:
-        *_, written, name = node.named_children
-        self.names[text_of(name)] = self._type(text_of(written))
+        if node.named_child_count > 1:  # a bare `_` declares nothing
+            *_, written, name = node.named_children
+            self.names[text_of(name)] = self._type(text_of(written))
         return UNSEEN
 
     _on_record_pattern_component = _on_type_pattern
