@@ -71,7 +71,8 @@ def smells():
     for work, found, step, target in (
         ("Smell F1, unseen requirements, ten folds", tenths, 1, "0.62"),
         ("… the third of them kept out of the choice of settings", tenths, 3, "0.62"),
-        ("Smell F1, each whole document unseen", documents, 1, "reported"),
+        ("Smell F1, each whole document unseen", documents, 1, "ARTA's"),
+        ("… the third of them kept out of the choice of settings", documents, 3, "ARTA's"),
     ):
         ours, counted, tool = (f1(each[::step], examples[::step]) for each in (*found, arta))
         measure.row(
@@ -84,7 +85,7 @@ def ranking(seeds):
     scores = {}
     for seed in seeds:
         for name, (texts, wanted) in planted.four_sets(seed).items():
-            pairs = rank_pairs({str(at): text for at, text in enumerate(texts)}, 500)
+            pairs = rank_pairs({str(at): text for at, text in enumerate(texts)}, 500).pairs
             ours = [frozenset((int(pair["a"]), int(pair["b"]))) for pair in pairs]
             scores.setdefault(name, []).append(
                 [
@@ -93,6 +94,13 @@ def ranking(seeds):
                 ]
             )
     return scores
+
+
+def false_alarms():
+    """The documents are published ones, so a conflict in them is most likely false."""
+    sets = [dict(enumerate(texts)) for texts in planted.documents().values()]
+    found = sum(rank_pairs(texts, 0).totals["conflicts"] for texts in sets)
+    measure.row(f"Conflicts among {sum(map(len, sets))} published requirements", found)
 
 
 def conflicts():
@@ -109,4 +117,5 @@ if __name__ == "__main__":
     measure.header()
     exports()
     smells()
+    false_alarms()
     conflicts()

@@ -74,7 +74,7 @@ def _ask(interview: "Interview", question: "Question") -> list[str] | None:
 
 @app.command
 def read(file: Path, /, *, out: Out = None, json: Json = False) -> None:
-    """List the requirements of a file, or convert them to .csv, .xlsx or .reqif.
+    """List the requirements of a file, or convert them to .csv, .xlsx, .reqif or .reqifz.
 
     Parameters
     ----------
@@ -110,7 +110,7 @@ def check(
     files
         Enterprise models in YAML, and requirements in any format that `read` takes.
     top
-        How many of the most suspect pairs to give.
+        How many of the most suspect pairs to give. Conflicts are kept first.
     """
     review = requirements.review(files, top)
     errors = review.outcome.get("errors", [])
@@ -134,14 +134,28 @@ def _print_some(header: Sequence[str], rows: Sequence[Sequence[Any]], title: str
 
 def _print_review(review: "Review") -> None:
     outcome = review.outcome
+    totals = {
+        "findings": len(outcome["findings"]),
+        **outcome["totals"],
+        "smells": len(review.smells),
+    }
+    counts = "; ".join(f"{name}: {count:,}" for name, count in totals.items())
+    print_text(f"Requirements: {len(review.texts):,}; {counts}")
     findings = [(each["rule"], *requirements.explain(each)) for each in outcome["findings"]]
-    _print_some(["Rule", "What is wrong", "Mend"], findings, "The model")
+    _print_some(["Rule", "What is wrong", "Mend"], findings, "The model and the links")
     pairs = [list(pair.values()) for pair in outcome["pairs"] if pair["kind"] != "similar"]
+    pairs.sort(key=lambda row: row[3] != "conflict")
     _print_some(["A", "B", "Score", "Kind", "Difference"], pairs, "Conflicts and duplicates")
-    smells = [(smell["id"], smell["kind"], smell["text"]) for smell in outcome["smells"]]
+    if review.unlisted:
+        print_text(f"{review.unlisted:,} more pairs are not listed; a larger --top gives them.")
+    smells = [(smell["id"], smell["kind"], smell["text"]) for smell in review.smells]
     _print_some(["Id", "Kind", "Words"], smells, "Smells")
-    patterns = Counter(pattern or "no pattern" for pattern in outcome["patterns"].values())
-    shares = "".join(f"; {name}: {times:,}" for name, times in patterns.most_common())
-    print_text(f"\nRequirements: {len(review.texts):,}{shares}")
+    words = [(word, len(ids), ids[0]) for word, ids in review.polysemous_words.items()]
+    _print_some(
+        ["Word", "Requirements", "First in"], words, "Words with several meanings (polysemy)"
+    )
+    patterns = Counter(pattern or "none" for pattern in outcome["patterns"].values())
+    if shares := "; ".join(f"{name}: {times:,}" for name, times in patterns.most_common()):
+        print_text(f"\nPatterns: {shares}")
     if review.clean and "errors" not in outcome:
         print_text("No finding, smell, conflict or duplicate.")

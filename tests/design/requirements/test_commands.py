@@ -67,6 +67,21 @@ def test_a_repeated_identifier_hides_no_requirement(cli):
     assert outcome.json["patterns"] == {"R1": "ubiquitous", "R1 (2)": None}
 
 
+def test_a_word_of_several_meanings_is_shown_once_and_fails_no_check(cli):
+    Path("a.csv").write_text("id,text\nA,It shall end a call.\nB,Each call shall be billed.\n")
+    outcome = cli("requirements", "check", "a.csv")
+    assert (outcome.status, outcome.out.count("call")) == (0, 1)
+    smells = cli("requirements", "check", "a.csv", "--json").json["smells"]
+    assert [(each["id"], each["kind"]) for each in smells] == [("A", "polysemy"), ("B", "polysemy")]
+
+
+def test_pairs_that_top_leaves_out_are_counted_and_fail_the_check(cli):
+    Path("a.csv").write_text("text\n" + "It shall beep.\n" * 4)
+    outcome = cli("requirements", "check", "a.csv", "--top", "0")
+    assert outcome.status == 1 and "3 more pairs are not listed" in outcome.out
+    assert "4 of 4 requirements have no identifier" in outcome.err
+
+
 def test_read_converts_but_never_over_its_input(cli):
     assert cli("requirements", "read", FOLDER / "wishes.md", "--out", "a.xlsx").status == 0
     assert cli("requirements", "read", "a.xlsx", "--out", "a.xlsx").status == 2

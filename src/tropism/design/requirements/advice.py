@@ -36,6 +36,10 @@ _FINDINGS = {
         'The rules "{0}" and "{1}" give {details} different values, and both apply {witness}.',
         "Narrow one condition so that they cannot both hold, or agree on one value.",
     ),
+    "dangling": (
+        'The link from "{0}" to "{1}" leads nowhere: no requirement is called {details}.',
+        "Correct the identifier, or check the file that holds it together with this one.",
+    ),
     "undecided": (
         'The rules "{0}" and "{1}" both set {details}; there were too many cases to try them all.',
         "Give the variables narrower ranges, or compare them with constants.",
@@ -64,8 +68,20 @@ NO_PATTERN = 'Write it as "[When, While, If or Where …,] the … shall …".'
 
 
 def explain(finding: Finding) -> tuple[str, str]:
-    """What is wrong, and how to mend it.
+    """Put a finding in plain words.
 
+    Parameters
+    ----------
+    finding
+        One of the `findings` of a check.
+
+    Returns
+    -------
+    tuple of str
+        What is wrong, and how to mend it.
+
+    Examples
+    --------
     >>> explain({"rule": "idle", "subjects": ["driver"]})[0]
     'The role "driver" has no task.'
     """

@@ -14,6 +14,18 @@ PATTERNS = {
     "where": "optional",
 }
 
+_OPENERS = {
+    "when": r"upon|after|once|as soon as|(?:each|every) time"
+    r"|on (?:receipt|reception|receiving|detection|completion|(?:a |an )?(?:request|command))"
+    r"|on(?= [^,]{0,60}(?:reset|start-?up|power[- ]?(?:on|up)|failure|entry|exit|timeout)\b)",
+    "while": r"during|as long as",
+    "if": r"in (?:the )?(?:event|case)(?: of| that| where)?",
+}
+"""Other words that do the work of a keyword, but only at the start of a clause."""
+
+_OPENER = re.compile(
+    "|".join(rf"(?:^|(?<=, ))(?P<{keyword}>{words})\b" for keyword, words in _OPENERS.items())
+)
 _CORE = re.compile(r"\b(?:shall|must)\b(?=\W*\w)", re.IGNORECASE)
 _KEYWORD = re.compile(rf"\b(?:{'|'.join(PATTERNS)})\b(?!\s+to\b|\s+and\s+only\s+if\b)")
 _SENTENCE_END = re.compile(r"(?<=[a-z)]{3})[.!?]\s+(?=[A-Z])|^[\W\d]+")
@@ -21,17 +33,30 @@ _LABEL = re.compile(r"^[^,:]*:\s+(?=\w)")
 
 
 def pattern(text: str) -> str | None:
-    """The pattern that the clauses before "subject shall response" give; None with no such core.
+    """Name a requirement's EARS pattern, by the clauses before "subject shall response".
 
+    Parameters
+    ----------
+    text
+        The requirement.
+
+    Returns
+    -------
+    str or None
+        `ubiquitous`, `event`, `state`, `unwanted`, `optional` or `complex`; None with no such core.
+
+    Examples
+    --------
     >>> pattern("while idle when a key is pressed the till must wake"), pattern("Make it fast.")
     ('complex', None)
     """
     core = _CORE.search(text)
     if not core:
         return None
-    before = _SENTENCE_END.split(text[: core.start()])[-1].lower().strip()
-    if not _KEYWORD.match(before):
+    before = " ".join(_SENTENCE_END.split(text[: core.start()])[-1].lower().split())
+    if not _KEYWORD.match(before) and not _OPENER.match(before):
         before = _LABEL.sub("", before)
+    before = _OPENER.sub(lambda opener: opener.lastgroup or "", before)
     clauses, _, subject = before.rpartition(",")
     if _KEYWORD.match(before):
         if (not subject and before.count(",") == 1) or len(before.split()) < 3:

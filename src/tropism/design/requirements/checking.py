@@ -14,10 +14,11 @@ from tropism.core.files import PathLike
 from tropism.design.requirements.boilerplates import pattern
 from tropism.design.requirements.enterprise import Enterprise, name_key
 from tropism.design.requirements.findings import structural_findings
+from tropism.design.requirements.links import dangling_links
 from tropism.design.requirements.pairs import rank_pairs
 from tropism.design.requirements.reading import read_with_model
 from tropism.design.requirements.records import Finding, Outcome, Requirement, Smell
-from tropism.design.requirements.smells import find_smells
+from tropism.design.requirements.smells import find_smells, word_key
 
 MAX_REQUIREMENTS = 200_000
 MAX_CHARACTERS = 100_000
@@ -33,24 +34,81 @@ class Review:
     models: list[Enterprise]
 
     @property
+    def smells(self) -> list[Smell]:
+        """The smells of every kind but `polysemy`."""
+        return [smell for smell in self.outcome["smells"] if smell["kind"] != "polysemy"]
+
+    @property
+    def polysemous_words(self) -> dict[str, list[str]]:
+        """Each word that has several meanings, commonest first, with the ids that hold it."""
+        holders: dict[str, dict[str, None]] = {}
+        spellings: dict[str, str] = {}
+        for smell in self.outcome["smells"]:
+            if smell["kind"] == "polysemy":
+                word = spellings.setdefault(word_key(smell["text"]), smell["text"].lower())
+                holders.setdefault(word, {})[smell["id"]] = None
+        return {
+            word: list(holders[word]) for word in sorted(holders, key=lambda w: -len(holders[w]))
+        }
+
+    @property
+    def unlisted(self) -> int:
+        """How many conflicts and duplicates had no room among the `top` pairs."""
+        totals, pairs = self.outcome["totals"], self.outcome["pairs"]
+        listed = sum(pair["kind"] != "similar" for pair in pairs)
+        return totals["conflicts"] + totals["duplicates"] - listed
+
+    @property
     def clean(self) -> bool:
-        """Whether there is no finding, smell, conflict or duplicate."""
-        suspect = any(pair["kind"] != "similar" for pair in self.outcome["pairs"])
-        return not (self.outcome["findings"] or self.outcome["smells"] or suspect)
+        """Whether there is no finding, conflict, duplicate, or smell other than `polysemy`."""
+        return not (self.outcome["findings"] or self.smells or any(self.outcome["totals"].values()))
 
 
 def check(path: PathLike | Sequence[PathLike], top: int = 100) -> Outcome:
-    """Findings, smells, patterns and the `top` most suspect pairs of one file, or of several."""
+    """Find what is missing, vague, repeated or contradictory.
+
+    Parameters
+    ----------
+    path
+        A file in any format that `read` takes, or several, which are checked together.
+    top
+        How many of the most suspect pairs to give. `totals` counts all conflicts and duplicates.
+
+    Returns
+    -------
+    Outcome
+        Findings, smells, patterns and pairs. Of several files, the bad ones are under `errors`.
+
+    Raises
+    ------
+    InputError
+        If the one file cannot be read, or passes a limit.
+    """
     return review(path, top).outcome
 
 
 def review(path: PathLike | Sequence[PathLike], top: int = 100) -> Review:
-    """`check`, with all that a report needs."""
+    """Do as `check` does, and keep all that a report needs.
+
+    Parameters
+    ----------
+    path, top
+        As for `check`.
+
+    Returns
+    -------
+    Review
+
+    Raises
+    ------
+    InputError
+        If the one file cannot be read, or passes a limit.
+    """
     if top < 0:
         raise InputError(f"top is {top}; expected 0 or more")
     paths = list(dict.fromkeys([path] if isinstance(path, str | os.PathLike) else path))
     files: dict[PathLike, list[Requirement]] = {}
-    models, findings, errors = [], [], []
+    specifications, models, findings, errors = [], [], [], []
     for each in paths:
         try:
             found, model = read_with_model(each)
@@ -59,6 +117,7 @@ def review(path: PathLike | Sequence[PathLike], top: int = 100) -> Review:
                 findings += _findings(model, each)
                 models.append(model)
             files[each] = found["requirements"]
+            specifications.append(found)
         except InputError as error:
             if len(paths) == 1:
                 raise
@@ -72,11 +131,13 @@ def review(path: PathLike | Sequence[PathLike], top: int = 100) -> Review:
         for term, others in model.glossary.items()
         for word in (*others, term)
     }
+    ranking = rank_pairs(prose, top, synonyms)
     outcome = Outcome(
-        findings=findings,
+        findings=findings + dangling_links(specifications),
         smells=list(_smells(prose, models)),
         patterns={name: pattern(text) for name, text in texts.items()},
-        pairs=rank_pairs(prose, top, synonyms),
+        pairs=ranking.pairs,
+        totals=ranking.totals,
     )
     if errors:
         outcome["errors"] = errors

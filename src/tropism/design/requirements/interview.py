@@ -23,7 +23,17 @@ _NOTHING = ("", "-", "none", "nothing", "no", "nobody")
 class Interview:
     """Asks what the model at `path` does not say yet. Its comments and layout are kept.
 
-    With `again`, every question is asked, and answers add to what is there.
+    Parameters
+    ----------
+    path
+        The enterprise model in YAML, which is made if it is missing.
+    again
+        Whether to ask every question, and add the answers to what is there.
+
+    Raises
+    ------
+    InputError
+        If the name does not end in `.yaml` or `.yml`.
     """
 
     def __init__(self, path: PathLike, again: bool = False) -> None:

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, combinations, islice, pairwise
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tropism.design.requirements.differences import compare
+from tropism.design.requirements.differences import are_only_similar, compare, judge
 from tropism.design.requirements.enterprise import name_key
-from tropism.design.requirements.records import Pair
+from tropism.design.requirements.quantities import quantities
+from tropism.design.requirements.records import Pair, PairKind, Totals
 from tropism.text.words import words
 
 ALL_PAIRS = 300
@@ -27,50 +28,100 @@ SHARE = 0.7
 STANDS_OUT = 0.1
 """A pair that is no closer than this to each other than to their families is part of one."""
 BONUS = 0.15
-"""For a pair whose aligned words show a conflict or a duplicate."""
+"""For a pair whose aligned words show a conflict, a duplicate or a change of one term."""
 ALIGNED = 1000
 """This many of the best pairs are aligned, or `top` if that is more."""
+NEAR_COPY = 0.6
+"""So is every pair with at least this cosine, so that the totals do not depend on `top`."""
 BLOCK = 4000
 
 Indices = NDArray[np.intp]
 Scores = NDArray[np.float32]
 
 
+class Ranking(NamedTuple):
+    """The most suspect pairs, and how many conflicts and duplicates there are in all."""
+
+    pairs: list[Pair]
+    totals: Totals
+
+
+class _Judged(NamedTuple):
+    score: float
+    first: int
+    second: int
+    in_family: bool
+    kind: PairKind
+
+
 def rank_pairs(
     texts: Mapping[str, str], top: int, synonyms: Mapping[str, str] | None = None
-) -> list[Pair]:
-    """The `top` most suspect pairs among texts by id. Texts equal but for case and spacing lead."""
-    groups: dict[str, list[str]] = {}
-    for name, text in texts.items():
-        groups.setdefault(name_key(text), []).append(name)
-    equal = [
-        Pair(a=a, b=b, score=1.0, kind="duplicate", difference="the same text")
-        for a, b in islice(_copies(list(groups.values())), top)
-    ]
-    names = [group[0] for group in groups.values()]
-    if len(names) < 2 or len(equal) == top:
-        return equal
-    distinct = _with_terms([texts[name] for name in names], synonyms or {})
-    first, second, cosines, family = closeness(distinct, top)
-    scores, ranked = cosines - SHARE * family, []
-    for at in np.argsort(-scores, kind="stable")[: max(top, ALIGNED)].tolist():
-        a, b = first[at], second[at]
-        found = compare(distinct[a], distinct[b], cosines[at] - family[at] < STANDS_OUT)
-        score = (float(scores[at]) + BONUS * (found.kind != "similar")) / (1.001 + BONUS)
-        ranked.append((score, names[a], names[b], found))
-    ranked.sort(key=lambda each: -each[0])
-    return equal + [
-        Pair(a=a, b=b, score=round(max(score, 0), 4), kind=found.kind, difference=str(found))
-        for score, a, b, found in ranked[: top - len(equal)]
-    ]
+) -> Ranking:
+    """Find the `top` most suspect pairs among texts by id, and list them by their scores.
 
-
-def _copies(groups: Sequence[Sequence[str]]) -> Iterator[tuple[str, str]]:
-    """Each copy with its original first, so that one large group cannot hide the others."""
-    return chain(
-        ((group[0], copy) for group in groups for copy in group[1:]),
-        (pair for group in groups for pair in combinations(group[1:], 2)),
+    If there is no room for all, conflicts are kept first, then duplicates, then the rest.
+    """
+    groups = _groups(texts)
+    copies = _copies(groups)
+    distinct = _with_terms([" ".join(texts[group[0]].split()) for group in groups], synonyms or {})
+    judged = sorted(_judged(distinct, top), key=lambda each: -each.score)
+    by_kind = {kind: [each for each in judged if each.kind == kind] for kind in get_args(PairKind)}
+    totals = Totals(
+        conflicts=len(by_kind["conflict"]), duplicates=len(copies) + len(by_kind["duplicate"])
     )
+    room = max(top - totals["conflicts"], 0)
+    # Copies leave half of their room to texts that say the same in other words.
+    copies = copies[: room - min(len(by_kind["duplicate"]), room // 2)]
+    pairs = [
+        Pair(a=a, b=b, score=1.0, kind="duplicate", difference="the same text") for a, b in copies
+    ]
+    kept = [*by_kind["conflict"], *by_kind["duplicate"], *by_kind["similar"]][: top - len(copies)]
+    for score, first, second, in_family, kind in sorted(kept, key=lambda each: -each.score):
+        difference = str(compare(distinct[first], distinct[second], in_family))
+        a, b = groups[first][0], groups[second][0]
+        pairs.append(
+            Pair(a=a, b=b, score=round(max(score, 0), 4), kind=kind, difference=difference)
+        )
+    return Ranking(pairs, totals)
+
+
+def _groups(texts: Mapping[str, str]) -> list[list[str]]:
+    """The ids of texts that are equal but for spacing and case, unless the case changes a unit."""
+    alike: dict[str, list[str]] = {}
+    for name, text in texts.items():
+        alike.setdefault(name_key(text), []).append(name)
+    groups: dict[object, list[str]] = {}
+    for key, names in alike.items():
+        for name in names:
+            figures = quantities(" ".join(texts[name].split())) if len(names) > 1 else ()
+            groups.setdefault((key, *(each.key for each in figures)), []).append(name)
+    return list(groups.values())
+
+
+def _copies(groups: Sequence[Sequence[str]]) -> list[tuple[str, str]]:
+    """Each copy with its original. The groups take turns, so that a large one hides no other."""
+    turns = [(turn, group[0], copy) for group in groups for turn, copy in enumerate(group[1:])]
+    return [(a, b) for _, a, b in sorted(turns, key=lambda each: each[0])]
+
+
+def _judged(texts: Sequence[str], top: int) -> Iterator[_Judged]:
+    """Align the best pairs, and every other that is close enough to be a near-copy."""
+    if len(texts) < 2:
+        return
+    first, second, cosines, family = closeness(texts, top)
+    scores = cosines - SHARE * family
+    chosen = cosines >= NEAR_COPY
+    near = zip(first[chosen].tolist(), second[chosen].tolist(), strict=True)
+    chosen[chosen.copy()] = [not are_only_similar(texts[a], texts[b]) for a, b in near]
+    chosen[np.argsort(-scores, kind="stable")[: max(top, ALIGNED)]] = True
+    columns = (
+        each[chosen].tolist() for each in (scores, first, second, cosines - family < STANDS_OUT)
+    )
+    for score, a, b, in_family in zip(*columns, strict=True):
+        verdict = judge(texts[a], texts[b], in_family)
+        yield _Judged(
+            (score + BONUS * verdict.is_suspect) / (1.001 + BONUS), a, b, in_family, verdict.kind
+        )
 
 
 def _with_terms(texts: list[str], synonyms: Mapping[str, str]) -> list[str]:

@@ -1,84 +1,170 @@
-"""Numbers with their units, brought to one unit for each dimension."""
+"""The quantities in a text: numbers in common units, and the bounds that they set."""
 
 import re
-from decimal import Decimal
+from collections.abc import Iterator
+from fractions import Fraction
+from math import inf
+from typing import NamedTuple
 
-_SCALES: dict[str, dict[str, float]] = {
-    "s": {
-        "µs us microsecond": 1e-6,
-        "ms msec millisecond": 1e-3,
-        "s sec second": 1,
-        "min minute": 60,
-        "h hr hour": 3600,
-        "day": 86_400,
-        "week": 604_800,
-    },
-    "months": {"month": 1, "yr year": 12},
-    "m": {
-        "mm millimetre millimeter": 1e-3,
-        "cm centimetre centimeter": 1e-2,
-        "m metre meter": 1,
-        "km kilometre kilometer": 1e3,
-        "inch inches": 0.0254,
-        "ft foot feet": 0.3048,
-        "mile": 1609.344,
-    },
-    "g": {"mg milligram": 1e-3, "g gram": 1, "kg kilogram": 1e3, "tonne": 1e6},
-    "l": {"ml millilitre milliliter": 1e-3, "l litre liter": 1},
-    "bytes": {
-        "byte": 1,
-        "kb kilobyte": 1e3,
-        "mb megabyte": 1e6,
-        "gb gigabyte": 1e9,
-        "tb terabyte": 1e12,
-        "kib": 2**10,
-        "mib": 2**20,
-        "gib": 2**30,
-    },
-    "bps": {"bps bit/s": 1, "kbps kbit/s": 1e3, "mbps mbit/s": 1e6, "gbps gbit/s": 1e9},
-    "hz": {"hz hertz": 1, "khz": 1e3, "mhz": 1e6, "ghz": 1e9},
-    "km/h": {"km/h kph": 1, "m/s": 3.6, "mph": 1.609344},
-    "v": {"mv": 1e-3, "v volt": 1, "kv": 1e3},
-    "w": {"w watt": 1, "kw kilowatt": 1e3},
-    "%": {"% percent": 1},
-    "°c": {"°c": 1},
-    "°f": {"°f": 1},
-}
-_UNITS = {
-    name + plural: (dimension, Decimal(str(scale)))
-    for dimension, scales in _SCALES.items()
-    for names, scale in scales.items()
-    for name in names.split()
-    for plural in (("", "s") if len(name) > 2 or name == "hr" else ("",))
-}
+from tropism.design.requirements.units import Unit, unit_named
+
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _SPELT = {
     **{w: n for n, w in enumerate(f"{_SMALL} fifteen sixteen seventeen eighteen nineteen".split())},
     **{word: 10 * n for n, word in enumerate(_TENS.split(" "), 2)},
 }
-_TIMES = {"hundred": 100, "thousand": 1000, "million": 10**6}
+_TIMES = {"hundred": 100, "thousand": 1000, "million": 10**6, "billion": 10**9}
 _WORD = f"(?:{'|'.join(_SPELT)})\\b"
-
-QUANTITY = (
-    r"(?<![\w.])(?:(?P<digits>[-−]?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d{1,30}(?:[.,]\d{1,30})?))"
-    rf"(?![.,]?\d)|(?P<spelt>{_WORD}(?:[- ]{_WORD})?))(?: (?P<times>{'|'.join(_TIMES)})\b)?"
-    rf"(?:[\s-]?(?P<unit>{'|'.join(sorted(_UNITS, key=len, reverse=True))}))?(?!\w)"
+_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻−", "0123456789--", "^()")
+_POWER = r"\^\(?[-−]?\d{1,2}\)?|⁻?[⁰¹²³⁴-⁹]{1,2}"
+_NUMBER = re.compile(
+    r"(?<![\w.^])(?<![a-z_]-)(?:(?P<digits>[-−]?"
+    r"(?:\d{1,3}(?:[, \u00a0\u202f]\d{3}){1,9}(?!\d)(?:\.\d{1,30})?|\d{1,30}(?:[.,]\d{1,30})?))"
+    rf"(?![.,]?\d)(?:(?P<power>{_POWER})"
+    rf"|(?: ?[x×*·] ?10(?={_POWER})|e)(?P<exponent>{_POWER}|[-+]?\d\d?))?"
+    rf"|(?=[zotfsen])(?P<spelt>{_WORD}(?:[- ]{_WORD})?))(?: (?P<times>{'|'.join(_TIMES)})\b)?",
+    re.IGNORECASE | re.ASCII,
 )
-"""A pattern, to be matched whatever the case."""
+_UNIT = re.compile(r"[\s-]?([°º]?[^\W\d_⁰¹²³]+|[%℃℉])(\^[23]|[²³])?(?!\w)")
+_UPPER = (
+    r"at most|within|up to|max(?:imum|imal|\.)?(?: of)?|(?:less|fewer|lower|shorter|smaller|"
+    r"earlier) than(?: or equal to)?|below|under|<=?|≤"
+)
+_LOWER = (
+    r"at least|min(?:imum|imal|\.)?(?: of)?|(?:more|greater|higher|longer|larger|later) than"
+    r"(?: or equal to)?|above|over|exceed(?:s|ing)?|in excess of|>=?|≥"
+)
+_BOUND_BEFORE = re.compile(
+    r"(?<!\w)(?P<no>no |not (?:to )?)?"
+    rf"(?:(?P<upper>{_UPPER})|(?P<lower>{_LOWER})|exactly) ?[$€£]?$",
+    re.IGNORECASE,
+)
+_BOUND_AFTER = re.compile(
+    r" (?:(?P<upper>or (?:less|fewer|lower|below)|at most|max(?:imum)?)"
+    r"|or (?:more|greater|higher|above|longer)|at least|minimum)\b",
+    re.IGNORECASE,
+)
+_RANGE_START = re.compile(r"\b(?:between|from) $", re.IGNORECASE)
+_RANGE_JOINT = re.compile(r" (?:and|to) ")
+_RANGE_DASH = re.compile(r"-| ?– ?| to |\.\.\.?")
+_PER = re.compile(r"(?:/| per )([a-z]+)\b")
+_NO_UNIT = Unit("")
 
 
-def in_common_units(found: re.Match[str]) -> str:
-    """A match of `QUANTITY` as `#`, its value, and its dimension's unit.
+class Quantity(NamedTuple):
+    """The values from `low` to `high` that the text from `start` to `end` allows.
 
-    >>> [in_common_units(m) for m in re.finditer(QUANTITY, "2,000 ms, two seconds or 1.5 km")]
-    ['#2 s', '#2 s', '#1500 m']
+    An exact figure has both equal. `dimension` is empty for a bare number.
     """
-    if digits := found["digits"]:
-        digits = re.sub(r"(?<!^0),(?=\d{3}(?!\d))", "", digits.replace("−", "-"))
-        value = Decimal(digits.replace(",", "."))
+
+    low: Fraction | float
+    high: Fraction | float
+    dimension: str
+    start: int
+    end: int
+
+    @property
+    def key(self) -> str:
+        """A text that two quantities share if they say the same."""
+        return f"#{self.low}..{self.high} {self.dimension}"
+
+    @property
+    def sides(self) -> tuple[bool, bool, bool]:
+        """Whether it has a lower bound, has an upper bound, and is exact."""
+        return self.low != -inf, self.high != inf, self.low == self.high
+
+    def as_bound(self, is_upper: bool) -> "Quantity":
+        """Return an exact figure as an upper or a lower bound."""
+        return self._replace(low=-inf) if is_upper else self._replace(high=inf)
+
+    def negated(self) -> "Quantity":
+        """Return the other side of a one-sided bound."""
+        if self.low == -inf:
+            return self._replace(low=self.high, high=inf)
+        return self._replace(low=-inf, high=self.low)
+
+    def clashes(self, other: "Quantity") -> bool:
+        """Say whether two unequal quantities give one limit two values, or exclude each other.
+
+        A lower and an upper bound fit if there is room between them, and so do a bound and a
+        figure that keeps to it.
+        """
+        if self.dimension != other.dimension:
+            return False
+        low, high = max(self.low, other.low), min(self.high, other.high)
+        exact = self.low == self.high or other.low == other.high
+        return self.sides == other.sides or low > high or (low == high and not exact)
+
+
+def quantities(text: str) -> list[Quantity]:
+    """Find each quantity of a text, with the words that make it a bound.
+
+    >>> [each.key for each in quantities("2,000 ms, two seconds or no more than 10^3 mW")]
+    ['#2..2 s', '#2..2 s', '#-inf..1 W']
+    """
+    found: list[Quantity] = []
+    bare: Fraction | None = None
+    for value, unit, start, end in _numbers(text):
+        amount, last = (value + unit.offset) * unit.scale, found[-1] if found else None
+        opening = last and _RANGE_START.search(text, max(last.start - 9, 0), last.start)
+        joined = last and opening and _RANGE_JOINT.fullmatch(text, last.end, start)
+        dashed = (
+            last
+            and bare is not None
+            and unit.dimension
+            and _RANGE_DASH.fullmatch(text, last.end, start)
+        )
+        if last and (joined or dashed):
+            first = last.low if bare is None else (bare + unit.offset) * unit.scale
+            low, high = sorted((first, amount))
+            found[-1] = Quantity(
+                low, high, unit.dimension, opening.start() if opening else last.start, end
+            )
+            continue
+        exact = Quantity(amount, amount, unit.dimension, start, end)
+        found.append(_with_bound(exact, text, last.end if last else 0))
+        bare = None if unit.dimension else value
+    return found
+
+
+def _with_bound(exact: Quantity, text: str, earliest: int) -> Quantity:
+    if words := _BOUND_BEFORE.search(text, max(exact.start - 36, earliest), exact.start):
+        exact = exact._replace(start=words.start())
+        if not (words["upper"] or words["lower"]):
+            return exact
+        is_upper = bool(words["upper"]) != bool(words["no"])
+    elif words := _BOUND_AFTER.match(text, exact.end):
+        exact, is_upper = exact._replace(end=words.end()), bool(words["upper"])
     else:
-        value = Decimal(sum(_SPELT.get(w, 0) for w in re.split("[- ]", found["spelt"].casefold())))
-    unit, scale = _UNITS.get((found["unit"] or "").lower(), ("", Decimal(1)))
-    value *= scale * _TIMES.get((found["times"] or "").lower(), 1)
-    return f"#{value.normalize():f} {unit}".strip()
+        return exact
+    return exact.as_bound(is_upper)
+
+
+def _numbers(text: str) -> Iterator[tuple[Fraction, Unit, int, int]]:
+    for found in _NUMBER.finditer(text):
+        symbol = _UNIT.match(text, found.end())
+        if symbol and (unit := unit_named(symbol[1])):
+            if symbol[2]:
+                power = int(symbol[2].translate(_RAISED))
+                unit = Unit(f"{unit.dimension}^{power}", unit.scale**power)
+            per = _PER.match(text, symbol.end())
+            if per and (divisor := unit_named(per[1])):
+                unit = Unit(f"{unit.dimension}/{divisor.dimension}", unit.scale / divisor.scale)
+                symbol = per
+            yield _value(found), unit, found.start(), symbol.end()
+        elif not text[found.end() : found.end() + 1].isalnum():
+            yield _value(found), _NO_UNIT, *found.span()
+
+
+def _value(found: re.Match[str]) -> Fraction:
+    if digits := found["digits"]:
+        digits = re.sub(r"\s|(?<!^0),(?=\d{3}$)|,(?=.*[,.])", "", digits.replace("−", "-"))
+        value = Fraction(digits.replace(",", "."))
+    else:
+        value = Fraction(sum(_SPELT[word] for word in re.split("[- ]", found["spelt"].lower())))
+    if found["power"] and value and len(found[0]) < 30:  # A longer one is no real figure.
+        value **= int(found["power"].translate(_RAISED))
+    if found["exponent"]:
+        value *= Fraction(10) ** int(found["exponent"].translate(_RAISED))
+    return value * _TIMES.get((found["times"] or "").lower(), 1)

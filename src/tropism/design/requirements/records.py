@@ -24,11 +24,11 @@ class Specification(TypedDict):
 
 
 class Finding(TypedDict):
-    """A broken rule of the enterprise model.
+    """A broken rule of the enterprise model, or a `dangling` link.
 
     A contradiction has a `witness`: values under which both rules apply. `details` holds the
-    variables in dispute, the fields of a disagreement, what an unreachable task waits for, or
-    what an undefined name was used as.
+    variables in dispute, the fields of a disagreement, what an unreachable task waits for,
+    what an undefined name was used as, or the absent ends of a link.
     """
 
     rule: str
@@ -57,6 +57,13 @@ class Pair(TypedDict):
     difference: str
 
 
+class Totals(TypedDict):
+    """How many such pairs were found, of which `pairs` may hold only some."""
+
+    conflicts: int
+    duplicates: int
+
+
 class Outcome(TypedDict):
     """All that a check finds. `errors` is there if some of several files could not be read."""
 
@@ -64,6 +71,7 @@ class Outcome(TypedDict):
     smells: list[Smell]
     patterns: dict[str, str | None]
     pairs: list[Pair]
+    totals: Totals
     errors: NotRequired[list[dict[str, str]]]
 
 

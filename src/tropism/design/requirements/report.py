@@ -1,6 +1,5 @@
 """The report of a check, for people with no modelling training."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
@@ -17,7 +16,15 @@ SIMILAR_SHOWN = 10
 
 
 def write_report(path: PathLike, review: Review) -> None:
-    """One HTML page: each finding with its mend, the drawings, the pairs and the wording."""
+    """Write one page: each finding with its mend, the drawings, the pairs and the wording.
+
+    Parameters
+    ----------
+    path
+        The HTML file to write.
+    review
+        What `review` returned.
+    """
     names = ", ".join(model.enterprise for model in review.models if model.enterprise)
     reports.write_report(
         path, f"Requirements: {names}" if names else "Requirements", _blocks(review)
@@ -26,25 +33,28 @@ def write_report(path: PathLike, review: Review) -> None:
 
 def _blocks(review: Review) -> Iterator[Block]:
     outcome = review.outcome
-    kinds = Counter(pair["kind"] for pair in outcome["pairs"])
     yield facts(
         {
             "Requirements": len(review.texts),
-            **({"Faults in the model": len(outcome["findings"])} if review.models else {}),
-            "Conflicts": kinds["conflict"],
-            "Duplicates": kinds["duplicate"],
-            "Doubtful wordings": len(outcome["smells"]),
+            "Faults in the model and links": len(outcome["findings"]),
+            "Conflicts": outcome["totals"]["conflicts"],
+            "Duplicates": outcome["totals"]["duplicates"],
+            "Doubtful wordings": len(review.smells),
         }
     )
     yield from (f"Not checked: {each['error']}" for each in outcome.get("errors", ()))
     if outcome["findings"]:
-        yield heading("Faults in the model")
+        yield heading("Faults in the model and links")
         rows = [(finding["rule"], *explain(finding)) for finding in outcome["findings"]]
         yield table(["Rule", "What is wrong", "How to mend it"], rows)
     for model in review.models:
         yield from drawings(model)
     yield from _pairs(review)
     yield from _wording(review)
+    if words := review.polysemous_words:
+        yield heading("Words with several meanings")
+        yield "Choose a narrower word, or put it in the glossary. These do not fail the check."
+        yield table(["Word", "Requirements"], [(w, ", ".join(ids)) for w, ids in words.items()])
 
 
 def _pairs(review: Review) -> Iterator[Block]:
@@ -65,11 +75,13 @@ def _pairs(review: Review) -> Iterator[Block]:
     if rows:
         yield heading("Conflicts and duplicates, most suspect first")
         yield table(["Kind", "Requirements", "Difference", "How to mend it"], rows)
+    if review.unlisted:
+        yield f"{review.unlisted:,} more are not listed; a larger --top gives them."
 
 
 def _wording(review: Review) -> Iterator[Block]:
     smells: dict[str, list[Smell]] = {}
-    for smell in review.outcome["smells"]:
+    for smell in review.smells:
         smells.setdefault(smell["id"], []).append(smell)
     rows = []
     for name, pattern in review.outcome["patterns"].items():

@@ -1,13 +1,14 @@
 """Reading ReqIF as tools really export it, which is not always as the schema says."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, cast
 
 from tropism.core.errors import InputError
 from tropism.core.files import PathLike, open_archive, parse_xml, read_bytes, suffix
-from tropism.design.requirements.archives import member_xml
+from tropism.design.requirements.archives import member_bytes
 from tropism.design.requirements.columns import sentence_likeness
+from tropism.design.requirements.markup import markup_text
 from tropism.design.requirements.records import MAX_UNPACKED, Specification, record
 
 TEXT = "ReqIF.Text"
@@ -17,19 +18,53 @@ TOOL = "tropism"
 _TYPES = ("STRING", "XHTML", "ENUMERATION", "INTEGER", "REAL", "BOOLEAN", "DATE")
 _NAMED = ("{*}ENUM-VALUE", *(f"{{*}}ATTRIBUTE-DEFINITION-{each}" for each in _TYPES))
 _VALUES = tuple(f"{{*}}ATTRIBUTE-VALUE-{each}" for each in _TYPES)
-_BLOCK = re.compile(r"br|hr|div|p|h[1-6]|li|[uod]l|d[td]|tr|table|caption|pre|blockquote|address")
 _ESCAPE = re.compile(r"_x([0-9A-F]{1,5})_")
 
 
+class Source(NamedTuple):
+    """The files of an archive by name, or the one file that is not packed."""
+
+    path: PathLike
+    files: dict[str, bytes]
+    packed: bool
+
+    def roots(self) -> dict[str, Any]:
+        """Parse the ReqIF files. Beside a .reqif file, an .xml file is an attachment."""
+        ending = ".reqif" if ".reqif" in map(suffix, self.files) else ".xml"
+        parsed = {
+            name: parse_xml(raw.lstrip(), f"{self.path}, {name}" if self.packed else self.path)
+            for name, raw in self.files.items()
+            if suffix(name) == ending
+        }
+        roots = {n: root for n, root in parsed.items() if root.tag.rpartition("}")[2] == "REQ-IF"}
+        if not roots:
+            cause = "holds no REQ-IF element; export it as ReqIF 1.0 or later"
+            raise InputError(f"{self.path}: {cause}")
+        return roots
+
+
+class Sourced(dict[str, Any]):
+    """A `Specification` that remembers its ReqIF, so that writing it back loses nothing."""
+
+    source: Source
+
+
 def read_reqif(path: PathLike) -> Specification:
-    """A record for each `SPEC-OBJECT` of a file, or of all the files of an archive."""
-    roots = _roots(path)
-    names = {
-        each.get("IDENTIFIER"): each.get("LONG-NAME")
-        for root in roots
-        for each in root.iter(*_NAMED)
-        if each.get("LONG-NAME")
-    }
+    """Read a record for each `SPEC-OBJECT` of a file, or of all the files of an archive."""
+    if suffix(path) in (".reqifz", ".zip"):
+        with open_archive(path, MAX_UNPACKED) as archive:
+            names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
+            source = Source(path, {name: member_bytes(archive, name, path) for name in names}, True)
+    else:
+        source = Source(path, {"content.reqif": read_bytes(path, MAX_UNPACKED)}, False)
+    found = Sourced(specification_of(list(source.roots().values())))
+    found.source = source
+    return cast(Specification, found)
+
+
+def specification_of(roots: Sequence[Any]) -> Specification:
+    """Return the records and relations of parsed files."""
+    names = _long_names(roots)
     defaults = {
         kind.get("IDENTIFIER"): _defaults(kind, names)
         for root in roots
@@ -40,14 +75,16 @@ def read_reqif(path: PathLike) -> Specification:
         ours = root.findtext("{*}THE-HEADER/*/{*}SOURCE-TOOL-ID") == TOOL
         restore = _unescaped if ours else str
         for each in root.iter("{*}SPEC-OBJECT"):
-            attributes = _attributes(each, names)
-            text = attributes.get(TEXT)
-            if not text and not ours:
-                text = max(attributes.values(), key=sentence_likeness, default="")
+            values = _values(each, names)
+            attributes = {name: _value(one, names, name != TEXT) for name, one in values.items()}
+            text = attributes.get(TEXT, "")
+            if values and not text and not ours:
+                likeliest = max(values, key=lambda name: sentence_likeness(attributes[name]))
+                text = _value(values[likeliest], names)
             for name, value in defaults.get(_reference(each, "TYPE"), {}).items():
                 attributes.setdefault(name, value)
             name = restore(each.get("IDENTIFIER", ""))
-            found["requirements"].append(record(name, text or "", attributes))
+            found["requirements"].append(record(name, text, attributes))
         found["relations"] += [
             [restore(_reference(link, end)) for end in ("SOURCE", "TARGET")]
             for link in root.iter("{*}SPEC-RELATION")
@@ -55,19 +92,15 @@ def read_reqif(path: PathLike) -> Specification:
     return found
 
 
-def _roots(path: PathLike) -> list[Any]:
-    if suffix(path) in (".reqifz", ".zip"):
-        with open_archive(path, MAX_UNPACKED) as archive:
-            names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
-            # Beside a .reqif file, an .xml file is an attachment.
-            ending = ".reqif" if ".reqif" in map(suffix, names) else ".xml"
-            roots = [member_xml(archive, name, path) for name in names if suffix(name) == ending]
-    else:
-        roots = [parse_xml(read_bytes(path, MAX_UNPACKED).lstrip(), path)]
-    roots = [root for root in roots if root.tag.rpartition("}")[2] == "REQ-IF"]
-    if not roots:
-        raise InputError(f"{path}: holds no REQ-IF element; export it as ReqIF 1.0 or later")
-    return roots
+def values_of(roots: Sequence[Any]) -> Iterator[dict[str, Any]]:
+    """Yield, for each record, the element that holds each of its attributes."""
+    names = _long_names(roots)
+    return (_values(each, names) for root in roots for each in root.iter("{*}SPEC-OBJECT"))
+
+
+def _long_names(roots: Sequence[Any]) -> dict[str, str]:
+    named = (each for root in roots for each in root.iter(*_NAMED) if each.get("LONG-NAME"))
+    return {each.get("IDENTIFIER"): each.get("LONG-NAME") for each in named}
 
 
 def _unescaped(name: str) -> str:
@@ -86,33 +119,19 @@ def _defaults(kind: Any, names: Mapping[str, str]) -> dict[str, str]:
     return defaults
 
 
-def _attributes(element: Any, names: Mapping[str, str]) -> dict[str, str]:
-    attributes: dict[str, str] = {}
+def _values(element: Any, names: Mapping[str, str]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
     for value in element.iter(*_VALUES):
         definition = _reference(value, "DEFINITION") or "value"
         name = names.get(definition, definition)
-        if name in attributes:
-            name = f"{name} ({len(attributes) + 1})"
-        attributes[name] = _value(value, names)
-    return attributes
+        values[f"{name} ({len(values) + 1})" if name in values else name] = value
+    return values
 
 
-def _value(value: Any, names: Mapping[str, str]) -> str:
+def _value(value: Any, names: Mapping[str, str], with_deletions: bool = False) -> str:
     if (plain := value.get("THE-VALUE")) is not None:
         return str(plain)
     if (rich := value.find("{*}THE-VALUE")) is not None:
-        lines = (" ".join(line.split()) for line in "".join(_flow(rich)).split("\0"))
-        return "\n".join(filter(None, lines))
+        return markup_text(rich, with_deletions)
     choices = ((each.text or "").strip() for each in value.iter("{*}ENUM-VALUE-REF"))
     return ", ".join(names.get(choice, choice) for choice in choices)
-
-
-def _flow(element: Any) -> Iterator[str]:
-    """The text of XHTML, with a NUL, which XML cannot hold, where a line ends."""
-    tag = str(element.tag).rpartition("}")[2].lower()
-    gap = "\0" if _BLOCK.fullmatch(tag) else " " if tag in ("td", "th", "object") else ""
-    yield gap + (element.text or "")
-    for child in element:
-        yield from _flow(child)
-        yield child.tail or ""
-    yield gap

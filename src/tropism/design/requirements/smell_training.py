@@ -13,8 +13,7 @@ from tropism.text.hedges import linear
 from tropism.text.words import Span
 
 SLACK = 0.1
-LENIENCY = 0.04
-"""Off the threshold. It costs nothing on familiar documents, and finds more in new ones."""
+"""The inverse of the ridge penalty, chosen on two thirds of the labelled texts."""
 
 
 class Labelled(NamedTuple):
@@ -58,36 +57,50 @@ def read_dictionary(path: PathLike) -> dict[str, list[str]]:
 
 
 def train(examples: Sequence[Labelled], listed: Mapping[str, Sequence[str]]) -> SmellModel:
-    """Each text is judged by the counts of the others, as an unseen text will be."""
+    """Learn the counts and weights of a smell model.
+
+    Each text is judged twice: by the counts of all other texts, as a new requirement of a known
+    document will be, and by those of the other documents alone, as a new document will be.
+    """
     known = {f"{kind} {key}": (1, 1) for each in examples for kind, key in sorted(each.smells)}
     model = SmellModel(known, listed, {}, 0.5)
     found = [list(model.candidates(each.text, each.cues)) for each in examples]
     counts: dict[str, list[int]] = {}
+    by_document: dict[tuple[str, str], list[int]] = {}
     for each, candidates in zip(examples, found, strict=True):
         labels = {name: _smells(each, one) for one in candidates for name in one.contexts}
         for name, label in labels.items():
-            hits, seen = counts.get(name, (0, 0))
-            counts[name] = [hits + label, seen + 1]
+            own = by_document.setdefault((each.document, name), [0, 0])
+            for tally in (counts.setdefault(name, [0, 0]), own):
+                tally[0] += label
+                tally[1] += 1
     rows, truths = [], []
     for each, candidates in zip(examples, found, strict=True):
         for one in {one.contexts[0]: one for one in reversed(candidates)}.values():
             label = _smells(each, one)
-            others = [(counts[name][0] - label, counts[name][1] - 1) for name in one.contexts]
-            if others[0][0] or model.sources[one.key][one.mark.kind] != "learned":
-                rows.append(model.features(one, others))
-                truths.append(label)
+            for left_out in (
+                [(label, 1)] * 3,
+                [by_document[each.document, n] for n in one.contexts],
+            ):
+                others = [
+                    (counts[name][0] - hits, counts[name][1] - seen)
+                    for name, (hits, seen) in zip(one.contexts, left_out, strict=True)
+                ]
+                if others[0][0] or model.sources[one.key][one.mark.kind] != "learned":
+                    rows.append(model.features(one, others))
+                    truths.append(label)
     matrix, names = linear.design(rows, least=3)
     weights = linear.named(names, *linear.regress(matrix, truths, SLACK))
     chances = np.array([linear.probability(weights, row) for row in rows])
-    return replace(model, counts=counts, weights=weights, threshold=_cut(chances, truths, examples))
+    threshold = _cut(chances, truths, 2 * sum(len(each.smells) for each in examples))
+    return replace(model, counts=counts, weights=weights, threshold=threshold)
 
 
 def _smells(example: Labelled, found: Candidate) -> bool:
     return (found.mark.kind, found.key) in example.smells
 
 
-def _cut(chances: np.ndarray, truths: Sequence[bool], examples: Sequence[Labelled]) -> float:
-    """Half the best F1, which is the best threshold for calibrated chances, less `LENIENCY`."""
+def _cut(chances: np.ndarray, truths: Sequence[bool], wanted: int) -> float:
+    """Half the best F1, which is the best threshold for calibrated chances."""
     hits = np.cumsum(np.array(truths)[np.argsort(-chances)])
-    wanted = sum(len(each.smells) for each in examples)
-    return round(float((hits / (np.arange(1, len(hits) + 1) + wanted)).max()) - LENIENCY, 3)
+    return round(float((hits / (np.arange(1, len(hits) + 1) + wanted)).max()), 3)

@@ -1,7 +1,7 @@
 """Smells: listed and learned words, each judged in its context by a logistic model."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tropism.core.files import read_model
 from tropism.design.requirements.columns import MODAL
 from tropism.design.requirements.smell_words import LIKELY, NOT_HEDGES, SURE
+from tropism.design.requirements.word_roles import Phrase, capitalised_names, is_verb, named_phrases
 from tropism.text.hedges import Detector, linear
 from tropism.text.words import Span, token_spans
 
@@ -23,11 +24,18 @@ FORMAT = ("requirements.smells", 1)
 MOST_WORDS, MOST_OBLIGATIONS, MOST_CLAUSES = 50, 2, 5
 """A text with more of one of these is `complex`."""
 
+LEAST_LABELS = 2
+"""A word that no list holds smells only if this many texts mark it, since a label may slip."""
+
 EVIDENCE = 4
 """A word that is always reported yields to the model once this many texts have held it."""
 
+_OF_ANY_ROLE = ("polysemy", "uncertain")
+"""A verb or a name can have several meanings, and "MAY" is often written in capitals."""
+
 _CLAUSE = re.compile(r"\b(?:and|or|but|if|when|while|unless|except|which|whereas)\b", re.I)
-_MEASURED = re.compile(r"(?:\s+than|\s+of)?\s+\d")
+_MEASURED = re.compile(r"(?:\s+than(?: or equal to)?|\s+of)?\s+(?:[\d<]|(?:one|two|zero)\b)")
+_IN_CONDITION = re.compile(r"\b(?:if|when|while|unless)\b(?:(?!shall|must|should)[^,.;])*$", re.I)
 
 Counts = Mapping[str, Sequence[int]]
 
@@ -41,12 +49,16 @@ class Mark(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """A word or phrase that may smell, as its `key`, with the keys of its neighbours."""
+    """A word or phrase that may smell, as its `key`, with the keys of its neighbours.
+
+    Its `role` is "verb", "name" or "other".
+    """
 
     mark: Mark
     key: str
     before: str
     after: str
+    role: str
     hedged: bool
     length: int
 
@@ -99,7 +111,8 @@ _NOT_HEDGE = _any_of(NOT_HEDGES)
 class SmellModel:
     """`counts` holds [texts labelled, texts seen] for each of a candidate's contexts.
 
-    `listed` holds the kinds that ARTA's dictionary gives to a word.
+    `listed` holds the kinds that ARTA's dictionary gives to a word. Only for `polysemy` does that
+    make the word a candidate, since it also calls "channel" and "return" vague.
     """
 
     counts: Counts
@@ -116,29 +129,40 @@ class SmellModel:
             if hits and not context:
                 found.setdefault(key, {})[kind] = "learned"
         for key, kinds in self.listed.items():
-            found.setdefault(key, {}).update(dict.fromkeys(kinds, "dictionary"))
+            if "polysemy" in kinds:
+                found.setdefault(key, {})["polysemy"] = "dictionary"
         for source, lists in (("likely", LIKELY), ("sure", SURE)):
             for kind, entries in lists.items():
                 for entry in entries:
                     found.setdefault(word_key(entry), {})[kind] = source
         return found
 
-    def candidates(self, text: str, cues: Sequence[Span]) -> Iterator[Candidate]:
-        """Each place and kind that the model has to judge."""
+    def candidates(
+        self, text: str, cues: Sequence[Span], names: Container[Phrase] = ()
+    ) -> Iterator[Candidate]:
+        """Yield each place and kind that the model has to judge.
+
+        Verbs and parts of names are not vague. `names` holds the document's `named_phrases`.
+        """
         spans = token_spans(text)
         keys = ["^", *(word_key(text[start:end]) or "#" for start, end in spans), "$"]
         sources = self.sources
-        places = [
-            (start, end, keys[at], keys[at + 1], keys[at + 2])
-            for at, (start, end) in enumerate(spans)
-            if keys[at + 1] in sources
-        ]
-        places += [(m.start(), m.end(), "", word_key(m[0]), "") for m in _PHRASE.finditer(text)]
-        hedged = {start for start, _ in cues}
-        for start, end, before, key, after in places:
-            for kind in sources.get(key, ()):
-                mark = Mark(start, end, kind)
-                yield Candidate(mark, key, before, after, start in hedged, len(spans))
+        words = [text[start:end].lower() for start, end in spans]
+        capitalised, hedged = capitalised_names(text, spans), {start for start, _ in cues}
+        for at, (start, end) in enumerate(spans):
+            before, key, after = keys[at : at + 3]
+            if key not in sources:
+                continue
+            named = at in capitalised or (key, after) in names or (before, key) in names
+            role = "name" if named else "verb" if is_verb(words, at) else "other"
+            for kind, source in sources[key].items():
+                if _can_smell(kind, source, role, key):
+                    mark = Mark(start, end, kind)
+                    yield Candidate(mark, key, before, after, role, start in hedged, len(spans))
+        for phrase in _PHRASE.finditer(text):
+            for kind in sources.get(key := word_key(phrase[0]), ()):
+                mark = Mark(*phrase.span(), kind)
+                yield Candidate(mark, key, "", "", "other", phrase.start() in hedged, len(spans))
 
     def features(self, found: Candidate, counts: Sequence[Sequence[int]]) -> list[str]:
         """What the weights apply to. `counts` are those of the candidate's contexts."""
@@ -156,6 +180,8 @@ class SmellModel:
             f"before {_share(*left)}",
             f"after {_share(*right)}",
             f"hedged {found.hedged}",
+            f"{kind} as {found.role}",
+            f"{source} in dictionary {kind in self.listed.get(found.key, ())}",
         ]
 
     def chance(self, found: Candidate) -> float:
@@ -163,18 +189,16 @@ class SmellModel:
         counts = [self.counts.get(name, (0, 0)) for name in found.contexts]
         kind, (hits, seen) = found.mark.kind, counts[0]
         source = self.sources[found.key][kind]
-        if source == "learned" and hits < 2:  # one label may be a slip
+        if source == "learned" and hits < LEAST_LABELS:
             return 0.0
-        if (source, kind, found.before) == ("dictionary", "ambiguous", "the"):
-            return 0.0  # listed as an adverb, which it is not in "the back office"
         if source == "sure" and (kind == "loophole" or seen < EVIDENCE or 4 * hits >= seen):
             return 1.0
         return linear.probability(self.weights, self.features(found, counts))
 
-    def marks(self, text: str, cues: Sequence[Span]) -> list[Mark]:
+    def marks(self, text: str, cues: Sequence[Span], names: Container[Phrase] = ()) -> list[Mark]:
         """The smells of the ten kinds; each place has its likeliest kind."""
         best: dict[Span, tuple[float, Mark]] = {}
-        for found in self.candidates(text, cues):
+        for found in self.candidates(text, cues, names):
             chance, place = self.chance(found), found.mark[:2]
             if chance > best.get(place, (self.threshold,))[0] and not _harmless(found, text):
                 best[place] = chance, found.mark
@@ -185,11 +209,24 @@ class SmellModel:
         return marks
 
 
+def _can_smell(kind: str, source: str, role: str, key: str) -> bool:
+    if kind in _OF_ANY_ROLE or role == "other" or key in ("tbd", "tbc"):
+        return True
+    return role == "verb" and (kind, source) == ("unverifiable", "sure")  # "shall minimise"
+
+
 def _harmless(found: Candidate, text: str) -> bool:
-    """A comparison that has its figure, or the month of May."""
+    """A comparison that has its figure, the most recent thing, a condition's "not", or May."""
     start, end, kind = found.mark
-    if kind in ("comparative", "superlative") or found.key == "atleast":
+    if (found.key, found.after) == ("most", "recent") or (found.before, found.key) == (
+        "most",
+        "recent",
+    ):
+        return True
+    if kind in ("comparative", "superlative") or found.key in ("atleast", "minimum", "maximum"):
         return bool(_MEASURED.match(text, end))
+    if kind == "negative":
+        return bool(_IN_CONDITION.search(text, max(start - 200, 0), start))
     return start > 0 and text[start:end] == "May"
 
 
@@ -204,13 +241,21 @@ def shipped() -> SmellModel:
     return SmellModel(saved["counts"], saved["listed"], saved["weights"], saved["threshold"])
 
 
+def _outside_names(text: str, cues: Sequence[Span]) -> list[Span]:
+    spans = token_spans(text) if cues else []
+    named = {spans[at][0] for at in capitalised_names(text, spans)}
+    return [cue for cue in cues if cue[0] not in named]
+
+
 def find_smells(texts: Sequence[str]) -> list[list[Mark]]:
     """The smells of each text, by position: the ten kinds, `hedge` and `complex`."""
-    model, found = shipped(), []
+    model, names, found = shipped(), named_phrases(texts), []
     for text, cues in zip(texts, hedge_cues(texts), strict=True):
-        marks = model.marks(text, cues)
+        marks = model.marks(text, cues, names)
         covered = {at for start, end, _ in marks for at in range(start, end)} if cues else set()
-        marks += [Mark(start, end, "hedge") for start, end in cues if start not in covered]
+        marks += [
+            Mark(*cue, "hedge") for cue in _outside_names(text, cues) if cue[0] not in covered
+        ]
         if (
             len(text.split()) > MOST_WORDS
             or len(MODAL.findall(text)) > MOST_OBLIGATIONS

@@ -5,16 +5,21 @@ import warnings
 from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 
 from tropism.core.errors import InputError, InputWarning, needs_extra
 from tropism.core.files import PathLike, suffix, write_bytes
 from tropism.core.tables import write_table
-from tropism.design.requirements.columns import ID_NAMES, TEXT_NAMES, columns_called
+from tropism.design.requirements.columns import ID_NAMES, LINKS, TEXT_NAMES, columns_called
 from tropism.design.requirements.records import Specification
-from tropism.design.requirements.reqif import TEXT, TOOL
-from tropism.design.requirements.sheets import LINKS
+from tropism.design.requirements.reqif import TEXT, TOOL, Sourced
+from tropism.design.requirements.reqif_copy import (
+    as_archive,
+    as_one_file,
+    serialised,
+    updated_roots,
+)
 
 MAX_CELL = 32_767
 """Excel holds no more characters in a cell."""
@@ -26,13 +31,46 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 
 
 def write(path: PathLike, specification: Specification) -> None:
-    """Write what `read` gave as `.csv`, `.tsv`, `.xlsx` or `.reqif`, whole or not at all."""
-    if suffix(path) == ".reqif":
-        write_bytes(path, _reqif(path, specification))
+    """Write requirements, whole or not at all.
+
+    Parameters
+    ----------
+    path
+        A name that ends in `.csv`, `.tsv`, `.xlsx`, `.reqif` or `.reqifz`.
+    specification
+        What `read` gave. If that came from ReqIF, written ReqIF keeps its hierarchy, types and
+        XHTML, even after texts or values have been edited.
+
+    Raises
+    ------
+    InputError
+        If the format is unknown or cannot hold the requirements.
+    """
+    if suffix(path) in (".reqif", ".reqifz"):
+        _write_reqif(path, specification)
     elif suffix(path) in (".csv", ".tsv", ".xlsx"):
         _write_sheet(path, specification)
     else:
         raise InputError(f"{path}: cannot write this format; end the name in .csv, .xlsx or .reqif")
+
+
+def _write_reqif(path: PathLike, specification: Specification) -> None:
+    packed, held = suffix(path) == ".reqifz", cast(object, specification)
+    source = held.source if isinstance(held, Sourced) else None
+    roots = updated_roots(source, specification) if source else None
+    if source and roots:
+        if packed:
+            files = {name: serialised(root) for name, root in roots.items()}
+            return write_bytes(path, as_archive(source.files | files))
+        if len(source.files) > len(roots):
+            message = f"{path}: cannot hold the attachments; write .reqifz to keep them"
+            warnings.warn(message, InputWarning, stacklevel=3)
+        return write_bytes(path, as_one_file(list(roots.values())))
+    if source:
+        message = f"{path}: is one flat list, since more than texts and values have been edited"
+        warnings.warn(message, InputWarning, stacklevel=3)
+    flat = _reqif(path, specification)
+    return write_bytes(path, as_archive({f"{Path(path).stem}.reqif": flat}) if packed else flat)
 
 
 def _write_sheet(path: PathLike, specification: Specification) -> None:
