@@ -42,6 +42,7 @@ def check(
     fair: bool = False,
     events: str | None = None,
     max_states: Count = None,
+    exact_states: Count = None,
     seconds: Seconds | None = None,
     traces: Output | None = None,
     report: Report = None,
@@ -67,6 +68,9 @@ def check(
         For a chart: the events that may come from outside, as a,b,c.*; any by default.
     max_states
         Stop at this many states: 10,000,000 by default, or 200,000 for a chart.
+    exact_states
+        Past this many states, 2,000,000 by default, search an interleaved network with
+        partial-order reduction.
     traces
         Write each trace into this folder, as a table for `run --input-file`.
     """
@@ -75,6 +79,8 @@ def check(
     fairness = "weak" if fair else "none"
     further = {f"--{k}": {k: v, "fairness": fairness} for k, v in asked.items() if v is not None}
     options: dict[str, Any] = {} if max_states is None else {"max_states": max_states}
+    if exact_states is not None and isinstance(loaded, machines.Network):
+        options["exact_states"] = exact_states
     if events is not None:
         if isinstance(loaded, machines.Network):
             raise InputError("--events is for SCXML charts; a network lists its own events")
@@ -92,7 +98,8 @@ def check(
         print_json(outcome)
     else:
         extent = "" if outcome["complete"] else " so far; the search is incomplete"
-        print_text(f"{loaded.name}: {outcome['states']:,} states{extent}")
+        method = ", with partial-order reduction" if outcome.get("reduced") else ""
+        print_text(f"{loaded.name}: {outcome['states']:,} states{extent}{method}")
         print_table(["Rule", "Verdict"], [(k, machines.summary(v)) for k, v in verdicts.items()])
         for reason in machines.reasons(outcome):
             print_text(reason)

@@ -18,6 +18,53 @@ def philosophers(count):
     }
 
 
+def workers(count):
+    """Each takes three private steps, and then the one lock."""
+    moves = [{"from": here, "to": there} for here, there in ("ab", "bc", "cd")]
+    moves += [
+        {"from": "d", "to": "e", "when": "not lock", "do": {"lock": True, "inside": "inside + 1"}},
+        {"from": "e", "to": "a", "do": {"lock": False, "inside": "inside - 1"}},
+    ]
+    return {
+        "schedule": "interleaved",
+        "blackboard": {"lock": False, "inside": {"range": [0, 2]}},
+        "machines": {
+            f"w{i}": {"states": list("abcde"), "transitions": moves} for i in range(count)
+        },
+        "properties": {"one_inside": {"always": "inside < 2"}},
+    }
+
+
+def private_network(random):
+    """Interleaved machines with many private moves, loops, faults and dead ends among them."""
+    owners, states = "abc", list("pqrs")
+    shared = ["x", "y", *(f"{m}.{s}" for m in owners for s in (*random.sample(states, 1), "n"))]
+
+    def transition(source):
+        move = {"from": source, "to": random.choice(states)}
+        names = shared if random.random() < 0.25 else ["n", "push"]
+        if random.random() < 0.4:
+            move["when"] = random.choice(["{}", "not {}"]).format(random.choice(names))
+        if random.random() < 0.4:
+            value = random.choice(["not {}", "not {}", "{}", "{} + n", "n + 1", "n - 1"]).format(
+                random.choice(names)
+            )
+            move["do"] = {random.choice(["x", "y"]) if names is shared else "n": value}
+        return move
+
+    machines = {
+        owner: {
+            "states": states,
+            "final": random.sample(states, 2),
+            "data": {"n": False},
+            "transitions": [*map(transition, [*states, random.choice(states)])],
+        }
+        for owner in owners
+    }
+    document = {"schedule": "interleaved", "inputs": {"push": False}, "machines": machines}
+    return document | {"blackboard": {"x": False, "y": False}}, random.sample(shared, 2)
+
+
 def ring(size=7):
     """One machine that goes round on `next`, and counts its steps up to 1,000."""
     moves = [

@@ -8,8 +8,10 @@ from tests.design.machines.networks import (
     formula,
     loose_network,
     philosophers,
+    private_network,
     random_network,
     spelt,
+    workers,
 )
 from tropism.core.errors import InputError, Interrupted
 from tropism.design import machines
@@ -187,3 +189,50 @@ def test_a_product_past_its_limit_is_refused(lift, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 2)
     with pytest.raises(InputError, match=r"properties.served: .*limit.*split"):
         machines.load(lift).check()
+
+
+def test_the_reduction_keeps_every_verdict_and_its_traces_replay():
+    smaller = 0
+    for random in map(Random, range(150)):
+        document, names = private_network(random)
+        text, network = condition(random, names, 0), machines.build(document)
+        rules = {"always": {"always": text}, "reachable": {"reachable": text}}
+        fairness = random.choice(["none", "none", "none", "weak"])
+        rules["ltl"] = {"ltl": spelt(formula(random, names, 3)), "fairness": fairness}
+        full, reduced = network.check(rules), network.check(rules, exact_states=0)
+        smaller += reduced["states"] < full["states"]
+        for rule, verdict in reduced["results"].items():
+            assert verdict["holds"] == full["results"][rule]["holds"]
+            if "trace" in verdict:
+                assert_replays(network, rule, verdict)
+    assert smaller > 30
+
+
+def test_only_a_space_that_is_too_large_is_reduced():
+    few = machines.build(workers(5)).check()
+    assert (few["states"], "reduced" in few) == (4**5 + 5 * 4**4, False)
+    many = machines.build(workers(12)).check(
+        {"pair": {"always": "not (w0.e and w1.e)"}}, max_states=20_000
+    )
+    assert (many["complete"], many["reduced"], many["states"] < 15_372) == (True, True, True)
+    assert all(verdict["holds"] for verdict in many["results"].values())
+
+
+def test_private_counting_and_idling_are_reduced_too():
+    document = workers(10)
+    for machine in document["machines"].values():
+        machine["data"] = {"n": {"range": [0, 5]}}
+        machine["transitions"] = [
+            {"from": "a", "to": "a", "when": "n < 5", "do": {"n": "n + 1"}},
+            {"from": "a", "to": "b", "when": "n == 5", "do": {"n": 0}},
+            {"from": "b", "to": "b"},
+            *machine["transitions"][1:],
+        ]
+    assert machines.build(document).check(max_states=1000)["complete"]
+
+
+def test_what_the_reduction_cannot_keep_stays_undecided():
+    rules = {"next": {"ltl": "G(not w0.e or X(w0.e or w0.a))"}}
+    outcome = machines.build(workers(12)).check(rules, max_states=20_000)
+    holds = {name: outcome["results"][name]["holds"] for name in ("one_inside", "next")}
+    assert (holds, outcome["complete"]) == ({"one_inside": True, "next": None}, False)

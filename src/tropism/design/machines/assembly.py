@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+import tropism.design.machines.stepping as stepping
 from tropism.core.errors import InputError
-from tropism.design.machines import stepping
 from tropism.design.machines.stepping import Integers
 from tropism.design.machines.terms import MAX_TERMS, Term
 

@@ -10,6 +10,7 @@ import numpy as np
 from tropism.core.errors import InputError, unknown
 from tropism.design.machines.assembly import Assembler, Slot, bit, lay_out, matrix
 from tropism.design.machines.formats import Description, Machine, Transition, Variable
+from tropism.design.machines.independence import Access, cells, drift
 from tropism.design.machines.network import Network
 from tropism.design.machines.results import Arrow, Outline
 from tropism.design.machines.rules import Blame, Vocabulary, blaming
@@ -142,8 +143,8 @@ class _Compiler:
 
     def _transition(
         self, index: int, position: int, assembler: Assembler, writes: list[tuple[int, ...]]
-    ) -> tuple[tuple[int, int, int], tuple[int, ...]]:
-        """The guard of a transition, and the columns of its row from TARGET on."""
+    ) -> tuple[tuple[int, ...], Access]:
+        """The row of a transition, and what it touches, whatever its source."""
         member, changes, assembler.read = self.members[index], bit(index), 0
         given, scope, first = member.machine.transitions[position], self._scope(member), len(writes)
         at = (*member.location, "transitions", position)
@@ -155,34 +156,40 @@ class _Compiler:
             if not member.subject.classes:
                 number(when)
             guard = assembler.formula(when if isinstance(when, Term) else truth(when))
+        terms, drifts = [when], {}
         possible = isinstance(when, Term) or when or not member.subject.classes
         for place, text in given.do.items() if possible else ():
             with blaming(self.blame, *at, "do", place, subject=member.subject):
                 for slot, value in self.lowering.writes(place, text, scope):
                     writes.append((*assembler.formula(value), slot))
+                    terms.append(value)
+                    drifts[slot] = drift(slot, value)
                     changes |= bit(slot)
-        return guard, (target, event, first, len(writes), assembler.read | changes, changes)
+        row = *guard, index, target, event, first, len(writes), assembler.read | changes, changes
+        return row, Access(index, target, target, cells(terms), drifts)
 
     def _assemble(self, size: int) -> Network:
         assembler = Assembler(self.slots)
         bases, labels = [], []
+        accesses: list[Access] = []
         firsts: list[int] = []
         rows: list[tuple[int, ...]] = []
         writes: list[tuple[int, ...]] = []
         for index, member in enumerate(self.members):
-            leaving: list[list[tuple[tuple[int, ...], str]]] = [[] for _ in member.machine.states]
+            leaving: list[list[tuple[Any, ...]]] = [[] for _ in member.machine.states]
             for position, given in enumerate(member.machine.transitions):
-                guard, rest = self._transition(index, position, assembler, writes)
+                row, access = self._transition(index, position, assembler, writes)
                 named = f" {given.name}" if given.name else ""
                 for source in dict.fromkeys(given.sources):
                     at = self._state(member, source, "transitions", position, "from")
                     label = f"{member.subject.name} #{position + 1}{named}: {source} -> {given.to}"
-                    leaving[at].append(((*guard, index, *rest), label))
+                    leaving[at].append((row, label, access._replace(source=at)))
             bases.append(len(self.members) + len(firsts))
             for moves in leaving:
                 firsts.append(len(rows))
-                rows += [row for row, _ in moves]
-                labels += [label for _, label in moves]
+                rows += [row for row, _, _ in moves]
+                labels += [label for _, label, _ in moves]
+                accesses += [access for _, _, access in moves]
         self.slots[size] = Slot("event", 0, len(self.events), 0, [None, *self.events])
         fields = lay_out(self.slots)
         tables = Tables(
@@ -206,6 +213,7 @@ class _Compiler:
             slots=self.slots,
             shown=self.shown,
             transitions=labels,
+            accesses=accesses,
             outlines=[_outline(member) for member in self.members],
             vocabulary=vocabulary,
             rules=vocabulary.rules(self.description.properties, self.blame),

@@ -103,7 +103,11 @@ def write_report(
         if outcome:
             verdicts = outcome["results"]
             yield reports.facts(
-                {"States": f"{outcome['states']:,}", "Complete": outcome["complete"]}
+                {
+                    "States": f"{outcome['states']:,}",
+                    "Complete": outcome["complete"],
+                    "Partial-order reduction": outcome.get("reduced", False),
+                }
             )
             yield reports.table(["Rule", "Verdict"], [(k, summary(v)) for k, v in verdicts.items()])
             yield from reasons(outcome)

@@ -8,6 +8,9 @@ from tropism.core.errors import TropismError
 MAX_STATES = 10_000_000
 """Where a search stops unless it is told otherwise."""
 
+EXACT_STATES = 2_000_000
+"""A larger interleaved network is searched with partial-order reduction, unless told otherwise."""
+
 BUILT_IN = ("no_deadlock", "in_range", "no_conflict", "stable")
 
 State = dict[str, Any]
@@ -51,11 +54,24 @@ class Verdict(TypedDict):
 
 
 class Outcome(TypedDict):
-    """The count of states found, whether they are all, and a verdict for each rule."""
+    """The result of a check.
+
+    Attributes
+    ----------
+    states
+        How many states were found.
+    complete
+        Whether the search covered all that could change a verdict.
+    results
+        A verdict for each rule.
+    reduced
+        Present if partial-order reduction left states out. Traces may then not be shortest.
+    """
 
     states: int
     complete: bool
     results: dict[str, Verdict]
+    reduced: NotRequired[bool]
 
 
 class Arrow(NamedTuple):

@@ -1,33 +1,39 @@
 """Running a network, step by step or over many events at once."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from tropism.core.errors import InputError, unknown
-from tropism.design.machines import stepping
+from tropism.design.machines.compiled import Compiled
 from tropism.design.machines.results import State, Step, StepError
-from tropism.design.machines.stepping import Integers, play
-
-if TYPE_CHECKING:
-    from tropism.design.machines.network import Network
+from tropism.design.machines.stepping import (
+    CONFLICT,
+    ENDLESS,
+    IDLE,
+    MAX_ROUNDS,
+    OUT_OF_RANGE,
+    UNSTABLE,
+    Integers,
+    play,
+)
 
 BLOCK = 2**16
 """Steps between two chances for Ctrl-C."""
 
 FAULTS = {
-    "in_range": stepping.OUT_OF_RANGE,
-    "no_conflict": stepping.CONFLICT,
-    "stable": stepping.UNSTABLE,
+    "in_range": OUT_OF_RANGE,
+    "no_conflict": CONFLICT,
+    "stable": UNSTABLE,
 }
-ENDLESS = f"a tick takes more than the limit of {stepping.MAX_ROUNDS:,} rounds"
+ENDLESS_TICK = f"a tick takes more than the limit of {MAX_ROUNDS:,} rounds"
 
 
 class Run:
     """One execution, `steps` steps old. Inputs are levels: each stays until it is set again."""
 
-    def __init__(self, network: "Network", seed: int) -> None:
+    def __init__(self, network: Compiled, seed: int) -> None:
         self.network, self.steps = network, 0
         self._work = network.work()
         self._chance = np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
@@ -112,21 +118,21 @@ class Run:
         if not flags:
             return
         place = f"step {self.steps + 1}"
-        if flags == stepping.IDLE:
+        if flags == IDLE:
             raise InputError(
                 f'{place}: "{self.network.transitions[script[taken, 1]]}" is not enabled'
             )
-        if flags == stepping.ENDLESS:
-            raise InputError(f"{place}: {ENDLESS}")
+        if flags == ENDLESS:
+            raise InputError(f"{place}: {ENDLESS_TICK}")
         broken = {rule: self._cause(flag) for rule, flag in FAULTS.items() if flags & flag}
         causes = "; ".join(f"{rule} is broken: {cause}" for rule, cause in broken.items())
         raise StepError(f"{place}: {causes}", broken)
 
     def _cause(self, flag: int) -> str:
         fired, written, value, contested = self._work.culprits.tolist()
-        if flag == stepping.UNSTABLE:
+        if flag == UNSTABLE:
             return "transitions without events chase each other for ever"
-        if flag == stepping.CONFLICT:
+        if flag == CONFLICT:
             return f"two writes give {self.network.slots[contested].name} different values"
         transition, slot = self.network.transitions[fired], self.network.slots[written]
         if written < 0:

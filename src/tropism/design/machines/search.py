@@ -1,17 +1,20 @@
 """Breadth-first search of a network's states, packed in words and kept in an open table."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tropism.core.compiled import kernel
 from tropism.core.errors import InputError
+from tropism.design.machines.compiled import Compiled
+from tropism.design.machines.independence import cyclic_rows
 from tropism.design.machines.results import State, Step
-from tropism.design.machines.runs import ENDLESS as ENDLESS_TICK
-from tropism.design.machines.runs import FAULTS
-from tropism.design.machines.space import Budget, Graph, Indices, Space
+from tropism.design.machines.runs import ENDLESS_TICK, FAULTS
+from tropism.design.machines.space import MOST_STATES, Budget, Graph, Indices, Space
 from tropism.design.machines.stepping import (
+    ANY,
     BROKEN,
     CHOICES,
     ENDLESS,
@@ -29,17 +32,26 @@ from tropism.design.machines.stepping import (
     unpack,
 )
 
-if TYPE_CHECKING:
-    from tropism.design.machines.network import Network
-
 MAX_CHOICES = 2**22
 """Combinations of input values and event that matter in one state."""
+MAX_LOCAL = 200
+"""States of one machine that `least_size` follows."""
 BLOCK = 2**21
 """Steps between two chances for Ctrl-C."""
 
 # Entries of `Store.counts`. From FAULT on: the first state that breaks each built-in rule, or -1.
 EXPANDED, FOUND, INDEXED, EDGES, LIMIT, FAULT = range(6)
 DONE, PAUSED, FULL, NEEDS_STATES, NEEDS_EDGES, NEEDS_ROWS, TOO_LONG = range(7)
+
+Private = Collection[tuple[int, int]]
+"""Machines, each with a state in which its moves concern nothing else."""
+
+
+class Ample(NamedTuple):
+    """Flags of each machine's `private` states, and of the transitions on private cycles."""
+
+    private: Integers
+    cyclic: Integers
 
 
 class Store(NamedTuple):
@@ -66,11 +78,57 @@ def _place(states: Integers, row: int, words: int, size: int) -> np.uint64:
     return mixed >> np.uint64(32) & np.uint64(size - 1)
 
 
+@kernel(_nrt=False, forceinline=True)
+def _probe(store: Store, words: int, row: int, place: np.uint64) -> np.uint64:
+    """The place in the table, from this one on, that holds a row's state or is free for it."""
+    while store.table[place]:
+        other, same = np.uint64(store.table[place] - 1), True
+        for word in range(words):
+            same &= store.states[other, word] == store.rows[row, word]
+        if same:
+            break
+        place = place + np.uint64(1) & np.uint64(len(store.table) - 1)
+    return place
+
+
 @kernel(_nrt=False)
-def _search(tables: Tables, work: Work, store: Store, graph: Graph, final: Integers) -> int:
-    """Expand states until there is a reason to stop, and give it. A later call goes on."""
+def _ample(
+    tables: Tables, work: Work, store: Store, state: int, ample: Ample, every_cycle: bool
+) -> int:
+    """Write the rows of the first machine whose moves may stand for all; 0 if there is none.
+
+    The others must not be put off for ever. So one of the moves must lead onward: it is on no
+    private cycle, or its end is yet to be expanded. For LTL, which sees `every_cycle`, all must.
+    """
+    words, rows = tables.words, store.rows
+    unpack(tables.fields, tables.slots, store.states, state, work.registers)
+    for machine in range(tables.machines):
+        if ample.private[tables.outgoing[machine] + work.registers[machine]]:
+            steps = expand(tables, work, store.states, state, ANY, machine, rows)
+            onward, backward = steps < 0, False
+            for row in range(steps):
+                place = _probe(store, words, row, _place(rows, row, words, len(store.table)))
+                end = store.table[place] - 1
+                if not rows[row, words + FLAGS] and end != state:
+                    returns = ample.cyclic[rows[row, words + FIRED]] != 0 and 0 <= end < state
+                    backward |= returns
+                    onward |= not returns
+            if onward and not (backward and every_cycle):
+                return steps
+    return 0
+
+
+@kernel(_nrt=False)
+def _search(
+    tables: Tables, work: Work, store: Store, graph: Graph, final: Integers, ample: Ample
+) -> int:
+    """Expand states until there is a reason to stop, and give it. A later call goes on.
+
+    `final` has a flag for each machine's states. If `ample` is empty, all states are found.
+    """
     states, parents, causes, table, counts, rows, places = store
     words, last, one, spent = tables.words, np.uint64(len(table) - 1), np.uint64(1), 0
+    reduces = len(ample.private) > 0
     for state in range(counts[INDEXED], counts[FOUND]):
         place = _place(states, state, words, len(table))
         while table[place]:
@@ -81,7 +139,10 @@ def _search(tables: Tables, work: Work, store: Store, graph: Graph, final: Integ
         counts[INDEXED] = found
         if spent > BLOCK:
             return PAUSED
-        steps = expand(tables, work, states, state, -1 if len(graph.first) else causes[state], rows)
+        steps = _ample(tables, work, store, state, ample, len(graph.first) > 0) if reduces else 0
+        if steps == 0:
+            cause = ANY if len(graph.first) or reduces else causes[state]
+            steps = expand(tables, work, states, state, cause, ANY, rows)
         if steps < 0:
             return NEEDS_ROWS
         if found + steps > len(states) and len(states) < counts[LIMIT]:
@@ -107,14 +168,7 @@ def _search(tables: Tables, work: Work, store: Store, graph: Graph, final: Integ
         for row in range(steps):
             if rows[row, words + FLAGS] & BROKEN:
                 continue
-            place = places[row]
-            while table[place]:
-                other, same = np.uint64(table[place] - 1), True
-                for word in range(words):
-                    same &= states[other, word] == rows[row, word]
-                if same:
-                    break
-                place = place + one & last
+            place = _probe(store, words, row, places[row])
             if not table[place]:
                 if found == counts[LIMIT]:
                     return FULL
@@ -146,7 +200,7 @@ def _longer(array: NDArray[Any], length: int) -> NDArray[Any]:
 
 
 class _Search:
-    def __init__(self, network: "Network", budget: Budget, edges: bool) -> None:
+    def __init__(self, network: Compiled, budget: Budget, edges: bool, private: Private) -> None:
         self.network, self.tables, self.work = network, network.tables, network.work()
         self.budget, words = budget, self.tables.words
         first = np.zeros((1, words), np.int64)
@@ -166,11 +220,16 @@ class _Search:
         self.graph = Graph(np.zeros(2 * edges, np.int64), *np.zeros((2, 0), np.int32))
         resting = [state in each.final for each in network.outlines for state in each.states]
         self.final = np.array([0] * self.tables.machines + resting, np.int64)
+        sizes = len(self.final) if private else 0, len(network.accesses)
+        self.ample = Ample(*(np.zeros(size, np.int64) for size in sizes))
+        self.ample.private[[self.tables.outgoing[at] + state for at, state in private]] = 1
+        self.ample.cyclic[list(cyclic_rows(network.accesses, private))] = 1
 
     def run(self) -> bool:
         """Search, and say whether every state was found."""
         while True:
-            status = _search(self.tables, self.work, self.store, self.graph, self.final)
+            flags = self.final, self.ample
+            status = _search(self.tables, self.work, self.store, self.graph, *flags)
             if status == TOO_LONG:
                 raise InputError(ENDLESS_TICK)
             if status in (DONE, FULL) or self.budget.overdue:
@@ -210,7 +269,7 @@ class _Search:
 
     def _steps(self, state: int) -> tuple[Integers, Integers]:
         """The packed ends of a state's steps, and the other columns of their rows."""
-        count = expand(self.tables, self.work, self.store.states, state, -1, self.store.rows)
+        count = expand(self.tables, self.work, self.store.states, state, ANY, ANY, self.store.rows)
         rows = self.store.rows[:count]
         return rows[:, : self.tables.words], rows[:, self.tables.words :]
 
@@ -240,9 +299,32 @@ class _Search:
         return step
 
 
-def explore(network: "Network", budget: Budget, edges: bool) -> Space:
-    """Find the states, and if asked the `edges`. Ctrl-C or a full memory keeps what was found."""
-    search = _Search(network, budget, edges)
+def least_size(network: Compiled, private: Private) -> int:
+    """A lower bound on the count of states: all mixes of the private moves from the first one."""
+    search, tables, size = _Search(network, Budget(1, None), False, ()), network.tables, 1
+    rows, start = search.store.rows, tuple(search.store.states[0].tolist())
+    for machine in {machine for machine, _ in private}:
+        reached = [start]
+        for packed in reached:
+            state = np.array([packed], np.int64)
+            unpack(tables.fields, tables.slots, state, 0, search.work.registers)
+            if (machine, search.work.registers[machine]) in private and len(reached) < MAX_LOCAL:
+                count = expand(tables, search.work, state, 0, ANY, machine, rows)
+                ends = rows[: max(count, 0)]
+                ends = ends[ends[:, tables.words + FLAGS] == 0, : tables.words]
+                reached += {*map(tuple, ends.tolist())}.difference(reached)
+        size *= len(reached)
+        if size > MOST_STATES:
+            break
+    return size
+
+
+def explore(network: Compiled, budget: Budget, edges: bool, private: Private = ()) -> Space:
+    """Find the states, and if asked the `edges`. Ctrl-C or a full memory keeps what was found.
+
+    A machine in one of its `private` states moves alone, which leaves states out.
+    """
+    search = _Search(network, budget, edges, private)
     complete, interrupted = budget.spend(search.run)
     counts, graph, size = search.store.counts, search.graph, network.tables.slots
     deadlock, *faults = counts[FAULT:].tolist()

@@ -1,5 +1,6 @@
 """An explored state space, as the checker sees it."""
 
+import copy
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -76,6 +77,12 @@ class Budget:
             raise InputError(f"the limit on states is {states:,}; expected 1 to {MOST_STATES:,}")
         self.states = states
         self._end = math.inf if seconds is None else time.monotonic() + seconds
+
+    def within(self, states: int) -> "Budget":
+        """The same time, and no more than so many states."""
+        smaller = copy.copy(self)
+        smaller.states = max(min(self.states, states), 1)
+        return smaller
 
     def spend(self, search: Callable[[], bool]) -> tuple[bool, bool]:
         """Run a search, and say whether it was complete, and whether Ctrl-C ended it."""

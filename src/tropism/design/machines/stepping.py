@@ -37,7 +37,8 @@ FIRED, FLAGS, CHOICES = range(3)
 # Entries of `Work.culprits`. The slot is -1 for a division by zero.
 RANGE_TRANSITION, RANGE_SLOT, RANGE_VALUE, CONFLICT_SLOT = range(4)
 NONE_STAGED = cast(int, np.int64(0))
-"""Numba would compile a kernel once more for a literal 0."""
+ANY = cast(int, np.int64(-1))
+"""Numba would compile a kernel once more for a literal 0 or -1."""
 
 
 class Tables(NamedTuple):
@@ -248,13 +249,13 @@ def _commute(transitions: Integers, first: int, second: int) -> bool:
 
 @kernel(_nrt=False)
 def expand(
-    tables: Tables, work: Work, states: Integers, state: int, cause: int, out: Integers
+    tables: Tables, work: Work, states: Integers, state: int, cause: int, only: int, out: Integers
 ) -> int:
     """Write a row of `out` for each step from a state, and count them; -1 if they do not fit.
 
     If a breadth-first search found the state by the transition `cause`, an earlier transition that
     commutes with it leads only where the two have led in the other order. It is left out, unless it
-    is needed to show that the state is no deadlock.
+    is needed to show that the state is no deadlock. Unless `only` is -1, that machine alone moves.
     """
     fields, values, words, rows = tables.fields, work.registers, tables.words, 0
     work.asked[0] = 0
@@ -272,7 +273,7 @@ def expand(
         if out[rows - 1, words + FLAGS] == ENDLESS or not _next_choice(fields, values, work.asked):
             return rows
     unpack(fields, tables.slots, states, state, values)
-    for machine in range(tables.machines):
+    for machine in range(max(only, 0), tables.machines if only < 0 else only + 1):
         at = tables.outgoing[machine] + values[machine]
         for fired in range(tables.outgoing[at], tables.outgoing[at + 1]):
             if rows and fired < cause and _commute(tables.transitions, fired, cause):
