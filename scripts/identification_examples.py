@@ -19,7 +19,7 @@ def tanks(levels, u):
 
 def drive(state, u):
     speed = state[1]
-    return [speed, (u - 180 * speed + 20 * abs(speed) - 15 * np.tanh(speed / 0.001) - 1) / 80]
+    return [speed, (u - 180 * speed - 15 * np.tanh(speed / 0.01) - 1) / 80]
 
 
 def log(path, slopes, state, inputs, period, read):

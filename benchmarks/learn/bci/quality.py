@@ -1,29 +1,29 @@
-"""Points of accuracy over the user's own CSP and LDA, with each person as the user in turn."""
+"""Accuracy beside pyRiemann with the same labels, with each person as the user in turn."""
 
 from functools import cache
 
 import numpy as np
 from pyriemann.spatialfilters import CSP
+from pyriemann.tangentspace import TangentSpace
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.measure import data, header, row
-from tropism.learn.bci import TransferClassifier, read_person
+from benchmarks.measure import data
+from tropism.learn.bci import TransferClassifier, features, read_person
 
 SEEDS = range(20)
-SETTINGS = [  # trials a class, feedback, sources, method, target
-    (5, "none", "true", "recentred", "+3"),
-    (5, "errp", "true", "recentred", "+7"),
-    (5, "labels", "true", "recentred", "+9"),
-    (25, "none", "true", "recentred", "0"),
-    (25, "labels", "true", "recentred", "+2"),
-    (5, "none", "shuffled", "recentred", "−2"),
-    (5, "none", "swapped", "recentred", "−2"),
-    (25, "none", "shuffled", "recentred", "−2"),
-    (25, "none", "swapped", "recentred", "−2"),
-    (5, "none", "no", "recentred", ""),
-    (5, "labels", "no", "recentred", ""),
-    (5, "labels", "true", "paper", ""),
+SETTINGS = [  # trials a class, feedback, sources, method
+    (5, "labels", "true", "recentred"),
+    (5, "errp", "true", "recentred"),
+    (5, "none", "true", "recentred"),
+    (25, "labels", "true", "recentred"),
+    (25, "none", "true", "recentred"),
+    (5, "labels", "no", "recentred"),
+    (5, "none", "no", "recentred"),
+    (5, "none", "shuffled", "recentred"),
+    (5, "none", "swapped", "recentred"),
+    (5, "labels", "true", "paper"),
 ]
 
 
@@ -47,12 +47,39 @@ def own_accuracy(user, each):
     return np.mean([model.fit(trials[a], labels[a]).score(trials[b], labels[b]) for a, b in splits])
 
 
+@cache
+def tangent_accuracy(user, each, feedback):
+    """The tangent space with logistic regression, refitted after every label that it gets."""
+    (trials, labels), right = people()[user], []
+    model = make_pipeline(TangentSpace(), LogisticRegression())
+    for seed in SEEDS:
+        random = np.random.default_rng(seed)
+        first, rest = split(labels, each, random)
+        known, told = list(first), list(labels[first])
+        model.fit(trials[known], told)
+        for row in rest:
+            answer = model.predict(trials[[row]])[0]
+            right.append(answer == labels[row])
+            if feedback != "none":
+                fired = random.random() < (0.1 if right[-1] else 0.8)
+                known.append(row)
+                told.append(labels[row] if feedback == "labels" else answer ^ fired)
+                model.fit(trials[known], told)
+    return np.mean(right)
+
+
 def accuracy(user, each, feedback, sources, method):
     shuffle = np.random.default_rng(user).permutation
     relabel = {"shuffled": shuffle, "swapped": lambda y: 1 - y}.get(sources, np.copy)
     others = [(X, relabel(y)) for n, (X, y) in enumerate(people()) if n != user and sources != "no"]
-    model, (trials, labels), right = TransferClassifier(others, method=method), people()[user], []
-    for seed in SEEDS:
+    return session_accuracy(
+        TransferClassifier(others, method=method), *people()[user], each, feedback
+    )
+
+
+def session_accuracy(model, trials, labels, each, feedback, seeds=SEEDS):
+    right = []
+    for seed in seeds:
         random = np.random.default_rng(seed)
         first, rest = split(labels, each, random)
         model.fit(trials[first], labels[first])
@@ -65,19 +92,35 @@ def accuracy(user, each, feedback, sources, method):
     return np.mean(right)
 
 
+def causal_filtering():
+    """A live session answers as a classifier on causal features does; a test holds it to that."""
+    channels = read_person(data() / "eeg/eegmmidb_s001.npz").channels
+    print("\n| Recording | Causal | Forwards and backwards |\n|---|---|---|")
+    for path in sorted(data().glob("eeg/*.edf")):
+        figures = []
+        for causal in (True, False):
+            person = features(path, {"T1": "0", "T2": "1"}, channels, causal=causal).person
+            session = person.covariances, person.labels.astype(int), 3, "labels", range(200)
+            figures.append(session_accuracy(TransferClassifier(), *session))
+        print(f"| {path.stem} | {figures[0]:.1%} | {figures[1]:.1%} |")
+
+
 def main():
-    header()
+    print("| Setting | Ours | Tangent space | Gain in points | Frozen CSP and LDA |")
+    print("|---|---|---|---|---|")
     users = range(len(people()))
-    for each, feedback, sources, method, target in SETTINGS:
-        own = np.array([own_accuracy(user, each) for user in users])
-        gains = 100 * ([accuracy(user, each, feedback, sources, method) for user in users] - own)
+    for each, feedback, sources, method in SETTINGS:
+        ours = np.array([accuracy(user, each, feedback, sources, method) for user in users])
+        peer = np.array([tangent_accuracy(user, each, feedback) for user in users])
+        frozen, gains = np.mean([own_accuracy(user, each) for user in users]), 100 * (ours - peer)
         work = f"{each} a class, feedback {feedback}, {sources} sources"
-        row(
-            work + ", the paper's ensemble" * (method == "paper"),
-            f"{gains.mean():+.1f} (worst person {gains.min():+.1f})",
-            f"own model {own.mean():.1%}",
-            target,
+        work += ", the paper's ensemble" * (method == "paper")
+        gain = f"{gains.mean():+.1f} (worst person {gains.min():+.1f})"
+        print(
+            f"| {work} | {ours.mean():.1%} | {peer.mean():.1%} | {gain} | {frozen:.1%} |",
+            flush=True,
         )
+    causal_filtering()
 
 
 if __name__ == "__main__":

@@ -1,9 +1,14 @@
-"""What the filters and the models are measured against: filterpy, ARX and nfoursid."""
+"""What the filters and the models are measured against: filterpy, ARX, nfoursid, SysIdentPy."""
+
+import warnings
 
 import numpy as np
 import pandas as pd
 from filterpy.kalman import ExtendedKalmanFilter, MerweScaledSigmaPoints, UnscentedKalmanFilter
 from nfoursid.nfoursid import NFourSID
+from sysidentpy.basis_function import Polynomial
+from sysidentpy.model_structure_selection import FROLS
+from sysidentpy.parameter_estimation import LeastSquares
 
 
 def filterpy_ukf(f, h, y, u, x0, P0, Q, R):
@@ -84,3 +89,42 @@ def best_linear(u, y, warmup):
         key=lambda c: relative_error(c[0](u[:cut], y[:cut], c[1]), u[cut:], y[cut:], warmup),
     )
     return f"{method.__name__.upper()} {order}", method(u, y, order)
+
+
+def narx(u, y, degree, lags):
+    """As `arx`, with a polynomial NARX model of each output from SysIdentPy's FROLS."""
+    centres, scales = (u.mean(axis=0), y.mean(axis=0)), (u.std(axis=0), y.std(axis=0))
+    reach = list(range(1, lags + 1))
+
+    def inputs(u):  # moved up by a row, so that the present input counts, as it does for the others
+        return np.roll((u - centres[0]) / scales[0], -1, axis=0)
+
+    models = []
+    for column in ((y - centres[1]) / scales[1]).T:
+        model = FROLS(
+            ylag=lags, xlag=[reach] * u.shape[1] if u.shape[1] > 1 else lags, n_info_values=25,
+            basis_function=Polynomial(degree=degree), estimator=LeastSquares(), info_criteria="bic",
+        )  # fmt: skip
+        models.append(model.fit(X=inputs(u), y=column[:, None]))
+
+    def predict(u, first):
+        skip, starts = len(first) - lags, ((first - centres[1]) / scales[1]).T
+        pairs = zip(models, starts, strict=True)
+        runs = [model.predict(X=inputs(u)[skip:], y=y0[skip:, None]) for model, y0 in pairs]
+        return np.vstack([first[:skip], np.hstack(runs) * scales[1] + centres[1]])
+
+    return predict
+
+
+def best_narx(u, y, warmup):
+    """The degree and lags that run best on the last 30% of the rows, refitted on all."""
+    cut = int(0.7 * len(u))
+    shapes = [(1, 3), (1, 6), (1, 10), (2, 3), (2, 5), *([(3, 3)] * (u.shape[1] < 3))]
+    with warnings.catch_warnings(action="ignore"):
+        shapes.sort(
+            key=lambda s: relative_error(narx(u[:cut], y[:cut], *s), u[cut:], y[cut:], warmup)
+        )
+        for shape in shapes:  # a refit may diverge even on its own rows
+            if relative_error(predict := narx(u, y, *shape), u, y, warmup) < 1:
+                break
+    return predict

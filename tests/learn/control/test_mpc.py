@@ -111,6 +111,15 @@ def test_a_set_point_out_of_reach_is_reported_with_the_input_at_fault():
     assert '"u" is at its max' in run.warnings[0]
 
 
+def test_by_default_an_output_in_small_units_counts_as_much_as_one_in_large():
+    u = steps(np.random.default_rng(0), 400, 10, 2)
+    y = np.column_stack([plants.lag(u @ [100, 30], 1, 8), plants.lag(u @ [0.002, 0.01], 1, 6)])
+    goals = {"y1": {"setpoint": 20}, "y2": {"setpoint": -0.003}}
+    wanted = Specification(outputs=goals, inputs={"u1": {}, "u2": {}})
+    run = simulate_loop(Controller(plants.LINEAR.fit(u, y), wanted), gain=1.2)
+    assert [run.outputs[name][-1] for name in goals] == pytest.approx([20, -0.003], rel=1e-3)
+
+
 def other_model(kind):
     random = np.random.default_rng(0)
     u = steps(random, 600, 12)[:, 0]

@@ -41,11 +41,12 @@ def row_of_units(body: pl.DataFrame) -> list[str] | None:
         return None
     over_figures = []
     for cell, column in zip(body.row(0), body[1:], strict=True):
-        if cell.lower() in MISSING or cell in ("-", "–"):
+        if cell.lower() in MISSING:
             continue
+        known = is_unit(cell) or not cell.strip("-–")  # a dash stands for no unit
         if holds_figures(column):
-            over_figures.append(is_unit(cell))
-        elif not is_unit(cell):
+            over_figures.append(known)
+        elif not known:
             return None
     if not over_figures or 2 * sum(over_figures) < len(over_figures):
         return None

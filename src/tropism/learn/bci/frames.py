@@ -11,7 +11,10 @@ from tropism.learn.bci.tangent import tangents, whitener
 from tropism.learn.bci.trials import Integers
 from tropism.learn.ensemble.scores import Floats
 
-PATTERN_SPREAD = 0.4
+OWN_SPREAD = 0.7
+"""The prior spread of the answer from the user's whole vector."""
+
+PATTERN_SPREAD = 0.15
 """The prior spread of the coefficient on the user's strongest spatial filter."""
 
 PATTERN_RIDGE = 3.0
@@ -47,7 +50,7 @@ def recentre(
     own = tangents(shapes, powers, white)
     centre = own.mean(axis=0)
     own -= centre
-    scale = (float(np.vdot(own, own)) / len(own) + 1e-12) ** -0.5
+    scale = OWN_SPREAD * (float(np.vdot(own, own)) / len(own) + 1e-12) ** -0.5
     own *= scale
     known = own[labelled]
     size, classes, features = members.directions.shape

@@ -23,7 +23,17 @@ _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, tokenize.Tok
 
 @dataclass(frozen=True, eq=False)
 class Person:
-    """Covariances [trials, channels, channels] in time order. `name` stands in messages."""
+    """One person's labelled trials.
+
+    Attributes
+    ----------
+    name
+        What stands for the person in messages.
+    covariances
+        The trials [trials, channels, channels], in time order.
+    labels, channels
+        Each trial's class, and the channels' names.
+    """
 
     name: str
     covariances: Floats
@@ -40,7 +50,13 @@ class Person:
 
 
 def read_person(path: PathLike) -> Person:
-    """What `Person.save` wrote, or `numpy.savez` with the same three arrays."""
+    """What `Person.save` wrote, or `numpy.savez` with the same three arrays.
+
+    Raises
+    ------
+    InputError
+        If an array is missing or damaged, or the matrices are no covariances.
+    """
     name = os.fspath(path)
     with open_archive(path) as archive:
         covariances, labels, channels = (_array(archive, each, name) for each in _ARRAYS)

@@ -158,12 +158,13 @@ def _judged(
     )
     setpoints, offset, rmse, breach, travel, faults = {}, {}, {}, {}, {}, []
     last = slice(-max(1, len(times) // 20), None)
-    for name, goal, scale in zip(outputs, controller.goals, controller.output_scale, strict=True):
+    parts = outputs, controller.goals, controller.output_scale, controller.weights.tolist()
+    for name, goal, scale, weight in zip(*parts, strict=True):
         slack = tolerance * scale + 3 * goal.noise
         if goal.setpoint:
             setpoints[name] = values_at(goal.setpoint, times)
             errors = outputs[name] - setpoints[name]
-            cost += goal.weight * float(errors @ errors)
+            cost += weight * float(errors @ errors)
             offset[name], rmse[name] = (
                 float(errors[last].mean()),
                 float(np.sqrt(np.mean(errors**2))),

@@ -60,8 +60,8 @@ class Controller:
     ----------
     horizon
         Samples that each plan looks ahead.
-    move_costs
-        The cost of each manipulated input's moves, given or chosen.
+    weights, move_costs
+        The cost of each output's errors and of each manipulated input's moves, given or chosen.
     fallbacks
         Steps since `reset` at which the solver stopped short, and the inputs were held.
 
@@ -123,13 +123,20 @@ class Controller:
                 f"no input that may move affects the outputs within {self.horizon} samples"
             )
         sizes = np.linalg.norm(np.abs(responses[: self.horizon]).max(axis=0), axis=1)
+        # An integrator's response has no size of its own, so the states' range in the fit caps it.
+        reach = 3 * np.linalg.norm(np.hstack(slopes[2:]) * self._scales, axis=1)
+        sizes = np.minimum(sizes, reach)
         self.output_scale: Array = np.maximum(sizes, self._stepper.noise)
 
     def _set_up_programme(self) -> None:
         self._edges = block_edges(self.horizon)
         lengths, scale = np.diff(self._edges), self.output_scale
         tracked = np.array([goal.setpoint is not None for goal in self.goals])
-        weights = np.array([goal.weight for goal in self.goals]) * scale**2
+        stated = [goal.weight for goal in self.goals] + [role.move_cost for role in self.roles]
+        self.weights: Array = np.array([goal.weight or 1.0 for goal in self.goals])
+        if all(each is None for each in stated):  # no output may count for more by its unit alone
+            self.weights = (scale[tracked.argmax()] / scale) ** 2
+        weights = self.weights * scale**2
         unit = float(weights[tracked].mean() if tracked.any() else weights.mean())
         self.move_costs: dict[str, float] = {}
         for place, spread in zip(self.manipulated, self._input_scale, strict=True):

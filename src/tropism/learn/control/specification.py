@@ -60,7 +60,7 @@ class OutputGoal(_Limited):
     """
 
     setpoint: Schedule | None = None
-    weight: float = Field(default=1.0, gt=0)
+    weight: float | None = Field(default=None, gt=0)
     noise: float = Field(default=0.0, ge=0)
 
 

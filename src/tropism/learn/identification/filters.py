@@ -22,7 +22,15 @@ _VECTOR, _MATRIX = numba.float64[::1], numba.float64[:, ::1]
 
 @dataclass(frozen=True)
 class Filtered:
-    """The state `x` [T, n] and its covariance `P` [T, n, n] after each row's update."""
+    """What a filter made of a sequence.
+
+    Attributes
+    ----------
+    x, P
+        The state [T, n] and its covariance [T, n, n] after each row's update.
+    loglik
+        The log-likelihood of all readings.
+    """
 
     x: Array
     P: Array
@@ -36,9 +44,28 @@ def ukf(
 ) -> Filtered:  # fmt: skip
     """The unscented Kalman filter of `x[k+1] = f(x[k], u[k])`, `y[k] = h(x[k], u[k])`.
 
-    `y` is [T, m], with NaN for a missing reading, and `u` is [T, k]. `x0` and `P0` are the prior
-    of row 0. Covariances may be singular. If `f` and `h` are Numba functions, the whole loop is
-    compiled. To estimate a parameter, append it to the state.
+    Parameters
+    ----------
+    f, h
+        The next state and the outputs. If both are Numba functions, the whole loop is compiled.
+    y, u
+        Outputs [T, m], with NaN for a missing reading, and inputs [T, k].
+    x0, P0
+        The prior of row 0. To estimate a parameter, append it to the state.
+    Q, R
+        The covariances of process and sensor noise, or their diagonals. They may be singular.
+    alpha, beta, kappa
+        The spread and weights of the sigma points.
+
+    Returns
+    -------
+    Filtered
+        The states, their covariances and the log-likelihood.
+
+    Raises
+    ------
+    InputError
+        If a shape is wrong, or a function gives values that are not finite.
     """
     arrays = _checked(y, u, x0, P0, Q, R)
     n, m = len(arrays[2]), arrays[0].shape[1]
@@ -55,10 +82,24 @@ def ekf(
     x0: ArrayLike, P0: ArrayLike, Q: ArrayLike, R: ArrayLike,
     F: Function | None = None, H: Function | None = None,
 ) -> Filtered:  # fmt: skip
-    """The extended Kalman filter, with arguments as for `ukf`.
+    """The extended Kalman filter.
 
-    `F(x, u)` [n, n] and `H(x, u)` [m, n] are the Jacobians; central differences replace a
-    missing one.
+    Parameters
+    ----------
+    f, h, y, u, x0, P0, Q, R
+        As for `ukf`.
+    F, H
+        The Jacobians [n, n] and [m, n] at `(x, u)`; central differences replace a missing one.
+
+    Returns
+    -------
+    Filtered
+        The states, their covariances and the log-likelihood.
+
+    Raises
+    ------
+    InputError
+        If a shape is wrong, or a function gives values that are not finite.
     """
     arrays = _checked(y, u, x0, P0, Q, R)
     n, m = len(arrays[2]), arrays[0].shape[1]
@@ -67,7 +108,13 @@ def ekf(
 
 
 class KalmanFilter:
-    """A linear filter that is stepped from outside, for a plant whose matrices change."""
+    """A linear filter that is stepped from outside, for a plant whose matrices change.
+
+    Parameters
+    ----------
+    x0, P0
+        The first state and its covariance, which are kept up to date as `x` and `P`.
+    """
 
     def __init__(self, x0: ArrayLike, P0: ArrayLike) -> None:
         self.x = numbers("x0", x0).ravel()

@@ -93,9 +93,25 @@ class Identifier:
             raise InputError("a linear model has no schedule; choose the kind lpv")
 
     def fit(self, u: ArrayLike, y: ArrayLike, dt: float = 1.0) -> Model:
-        """Fit inputs `u` [T, k] and outputs `y` [T, m], in which NaN is a missing reading.
+        """Fit a model to arrays.
 
-        For several experiments, pass a list of 2-D arrays for each.
+        Parameters
+        ----------
+        u, y
+            Inputs [T, k], and outputs [T, m] in which NaN is a missing reading. For several
+            experiments, pass a list of 2-D arrays for each.
+        dt
+            The sample period.
+
+        Returns
+        -------
+        Model
+            Its `summary` holds the errors and the warnings.
+
+        Raises
+        ------
+        InputError
+            If the shapes differ, there are too few readings, or every model diverges.
         """
         several = isinstance(u, list | tuple) and len(u) > 0 and np.ndim(u[0]) == 2
         parts: Any = (u, y) if several else ([u], [y])

@@ -13,11 +13,23 @@ from tropism.learn.identification.statespace import StateSpace
 def fit_logged_states(
     experiments: Sequence[tuple[Array, Array]], schedule: int, links: Mask, steps: int = 8
 ) -> tuple[Array, Array]:
-    """Fit `x[k+1] = (M[0] + p M[1]) @ (x, u, 1)` to pairs of inputs and states.
+    """Fit `x[k+1] = (M[0] + p M[1]) @ (x, u, 1)` to a plant whose states are all logged.
 
-    `p` is the input at `schedule`. `links` [n, n + k] says what each state may depend on. Least
-    squares on single steps is the start, and the free-run error is then minimised. Returns `M`
-    [2, n, n + k + 1] in the data's units, and each state's free-run RMSE.
+    Parameters
+    ----------
+    experiments
+        Pairs of inputs [T, k] and states [T, n].
+    schedule
+        The place of `p` among the inputs.
+    links
+        What each state may depend on [n, n + k].
+    steps
+        Steps on the free-run error, from the least-squares fit of single steps.
+
+    Returns
+    -------
+    tuple
+        `M` [2, n, n + k + 1] in the data's units, and each state's free-run RMSE.
     """
     joined = np.concatenate([np.hstack([x, u]) for u, x in experiments])
     centre, scale = joined.mean(axis=0), joined.std(axis=0)

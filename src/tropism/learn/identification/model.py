@@ -134,12 +134,24 @@ def rmse(errors: Array) -> float | None:
 
 @dataclass(frozen=True)
 class Model:
-    """The `consensus` of one or more `members`.
+    """A fitted plant, in the data's units: the consensus of one or more members.
 
-    The first `driving` of the `inputs` drive the plant; the rest only schedule it. `schedule`
-    indexes the inputs. `operating_point` is their mean in training, and `input_spread` their
-    deviation. `input_range` [2, k] holds their least and greatest values. `fitted` is the free run
-    on the training rows, and is not saved.
+    Attributes
+    ----------
+    summary
+        How the fit went.
+    inputs, outputs
+        The columns' names.
+    driving
+        So many of the first inputs drive the plant; the rest only schedule it.
+    schedule
+        The places of the scheduling columns among the inputs.
+    operating_point, input_spread, input_range
+        The inputs' mean and deviation in the fit, and their least and greatest values [2, k].
+    input_scaling, output_scaling, members
+        The models that are averaged, and how their signals are scaled.
+    fitted
+        The free run on the fitted rows. It is not saved.
     """
 
     summary: Summary

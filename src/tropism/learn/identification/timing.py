@@ -59,7 +59,11 @@ def find_sampling(
         return None
     if column := (column and (table.find_quantity(column) or column)) or table.find("time"):
         return _sampling(table, column, unit, dt, limits)
-    others = [name for name in table.names if name not in signals]
+    # A name that repeats has had "_" added. Such a column is read only if it is asked for.
+    repeated = {name.rstrip("_") for name in set(table.names) & {f"{n}_" for n in table.names}}
+    others = [n for n in table.names if n not in signals and n.rstrip("_") not in repeated]
+    for name in filter(lambda name: _CLOCK_NAME.fullmatch(_quantity(name)), repeated):
+        raise InputError(f'{table.source}: several columns are called "{name}"; rename one')
     named = [name for name in others if _CLOCK_NAME.fullmatch(_quantity(name))]
     likely = [name for name in others if name in named or _looks_like_a_clock(table, name)]
     found, faults = [], []

@@ -58,7 +58,21 @@ class Trial:
 
 @dataclass(frozen=True)
 class Design:
-    """A controller, its model's free-run error for each state, and each scenario's best trial."""
+    """The result of `design_controller`.
+
+    Attributes
+    ----------
+    controller
+        The tuned controller.
+    model_rmse
+        Its model's free-run error for each state.
+    bands
+        The limits on temperature error and axial offset that it keeps.
+    scenarios
+        Each scenario's best trial.
+    trials, interrupted
+        How many runs were made, and whether Ctrl-C cut in.
+    """
 
     controller: MPC = field(repr=False, metadata={"json": False})
     model_rmse: Mapping[str, float]
@@ -71,10 +85,22 @@ class Design:
 def design_controller(
     scenarios: Sequence[Scenario] = (), *, seconds: float = 30.0, seed: int = 0
 ) -> Design:
-    """Identify the plant, and tune on `scenarios` (by default `BUILT_IN`) for about `seconds`.
+    """Identify the plant, and tune a predictive controller for it.
 
-    The controller's bands are the scenarios' tightest limits. Each scenario is run at least
-    once, with the default weights, and keeps the weights of its best run.
+    Parameters
+    ----------
+    scenarios
+        What to tune on; three built-in days by default. Their tightest limits are the bands. Each
+        is run at least once, and keeps the weights of its best run.
+    seconds
+        About how long to tune.
+    seed
+        Of the transients and of the tuner.
+
+    Returns
+    -------
+    Design
+        The controller, and how it did.
     """
     if not seconds > 0:
         raise InputError(f"seconds is {seconds}; expected a positive number")
@@ -84,21 +110,21 @@ def design_controller(
         limits = [getattr(scenario.limits, name) for scenario in scenarios]
         bands[name] = min((limit for limit in limits if limit is not None), default=usual)
     with threadpool_limits(1, user_api="blas"):
-        bench = _Bench(lpv.identify(seed), bands, scenarios, seed)
-        interrupted = bench.tune(deadline)
-    best = [min(each, key=lambda trial: (trial.excess, trial.wear_ratio)) for each in bench.trials]
+        search = _WeightSearch(lpv.identify(seed), bands, scenarios, seed)
+        interrupted = search.tune(deadline)
+    best = [min(each, key=lambda trial: (trial.excess, trial.wear_ratio)) for each in search.trials]
     tunings = [Tuning(depth=t.depth, ramp=t.ramp, weights=Weights(**t.weights)) for t in best]
     return Design(
-        MPC(bench.model, list(bands.values()), tunings),
-        dict(zip(lpv.STATES, bench.model.rmse.tolist(), strict=True)),
+        MPC(search.model, list(bands.values()), tunings),
+        dict(zip(lpv.STATES, search.model.rmse.tolist(), strict=True)),
         bands,
         best,
-        sum(map(len, bench.trials)),
+        sum(map(len, search.trials)),
         interrupted,
     )
 
 
-class _Bench:
+class _WeightSearch:
     """The weights are the knobs, a schedule's shape the situation, and the figures the metrics."""
 
     def __init__(

@@ -49,7 +49,19 @@ class Requirement:
 
 @dataclass(frozen=True)
 class Verification:
-    """`fallbacks` counts the times that the controller's solver stopped short."""
+    """How a controller did in a scenario.
+
+    Attributes
+    ----------
+    requirements, met
+        Each limit with its margin, and whether all are met.
+    figures, wear, baseline_wear
+        The run's four figures, its wear, and the PI's.
+    fallbacks
+        The times that the controller's solver stopped short.
+    run, baseline
+        Both runs in full.
+    """
 
     requirements: Sequence[Requirement]
     met: bool
@@ -62,7 +74,25 @@ class Verification:
 
 
 def close_loop(scenario: Scenario, controller: Controller) -> Run:
-    """Each period: measure, ask, cut the orders to what can be done, hold them, and score."""
+    """Each period: measure, ask, cut the orders to what can be done, hold them, and score.
+
+    Parameters
+    ----------
+    scenario
+        The loads, the plant and the limits.
+    controller
+        Any object with `reset` and `step`.
+
+    Returns
+    -------
+    Run
+        The traces and the four figures.
+
+    Raises
+    ------
+    InputError
+        If the controller's orders are not finite.
+    """
     plant, noise = Plant(scenario.plant.moderator, scenario.plant.rod_worth), scenario.noise
     times, loads = scenario.loads()
     random = np.random.default_rng(scenario.seed if noise.seed is None else noise.seed)
@@ -107,7 +137,20 @@ def close_loop(scenario: Scenario, controller: Controller) -> Run:
 
 
 def verify(scenario: Scenario, controller: Controller) -> Verification:
-    """Run a controller and the PI baseline through a scenario, and check each limit."""
+    """Run a controller and the PI baseline through a scenario, and check each limit.
+
+    Parameters
+    ----------
+    scenario
+        The loads, the plant and the limits.
+    controller
+        Any object with `reset` and `step`.
+
+    Returns
+    -------
+    Verification
+        Each requirement with its margin.
+    """
     run = close_loop(scenario, controller)
     baseline = run if type(controller) is PI else close_loop(scenario, PI())
     requirements = [

@@ -67,6 +67,15 @@ class MPC:
 
     `fallbacks` counts the plans of this run that the solver did not finish. The last plan then
     goes on for up to an hour, and after it the PI law.
+
+    Parameters
+    ----------
+    model
+        The identified plant.
+    bands
+        The limits on temperature error in K, and on axial offset in per cent.
+    tunings
+        Weights for schedules of several shapes; the nearest is used.
     """
 
     def __init__(self, model: Lpv, bands: Sequence[float], tunings: Sequence[Tuning] = ()) -> None:

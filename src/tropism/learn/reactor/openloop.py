@@ -34,7 +34,18 @@ class Transient:
 
 
 def simulate(path: PathLike) -> Transient:
-    """Run from full load through a table of `time` in s and inputs, each held to the next row."""
+    """Run from full load through a table of `time` in s and inputs, each held to the next row.
+
+    Returns
+    -------
+    Transient
+        The outputs at each row's time.
+
+    Raises
+    ------
+    InputError
+        If a column is missing, an input is out of range, or the times do not rise.
+    """
     table = read_table(path, expect=["time", *RANGES])
     clock = table.find_quantity("time") or "time"
     times, inputs = read_clock(table, clock).seconds, []

@@ -40,7 +40,19 @@ class Limits(Document):
 
 
 class Scenario(Document):
-    """`schedule` is (hour, load) points, and `frequency` is (amplitude, period in s) sines."""
+    """A run to control, with its requirements.
+
+    Attributes
+    ----------
+    schedule
+        Points of (hour, load), which the controller knows.
+    frequency
+        Sines of (amplitude, period in s) on the load, which it does not.
+    plant, noise, seed
+        How the true plant differs, and the noise of its readings.
+    limits
+        The requirements.
+    """
 
     schedule: list[tuple[float, float]] = Field(min_length=2)
     frequency: list[Sine] = Field(default=[], max_length=1000)
@@ -77,5 +89,11 @@ class Scenario(Document):
 
 
 def read_scenario(path: PathLike) -> Scenario:
-    """Read a scenario file. An error names the line."""
+    """Read a scenario file.
+
+    Raises
+    ------
+    InputError
+        If a key is unknown or a value is impossible. The message names the line.
+    """
     return read_document(path, Scenario)

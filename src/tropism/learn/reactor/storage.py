@@ -31,7 +31,13 @@ def save_controller(controller: "MPC", path: PathLike) -> None:
 
 
 def load_controller(path: PathLike) -> Controller:
-    """The controller in a file, or the baseline for the name `pi`."""
+    """The controller in a file, or the baseline for the name `pi`.
+
+    Raises
+    ------
+    InputError
+        If the file is no saved controller, or is damaged.
+    """
     if os.fspath(path).lower() == "pi":
         return PI()
     from tropism.learn.reactor.mpc import MPC, Tuning
