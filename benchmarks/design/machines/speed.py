@@ -11,13 +11,20 @@ import transitions
 from pyecore.resources import ResourceSet
 
 from benchmarks.measure import best_time, cold_command, data, duration, header, race, row
-from tests.design.machines.networks import philosophers, ring
+from tests.design.machines.networks import philosophers, ring, workers
 from tropism.core.documents import write_yaml
 from tropism.core.examples import EXAMPLES
 from tropism.design import machines
 
 EVENTS = 100_000
 ECORE = "http://www.eclipse.org/emf/2002/Ecore"
+WORKERS = """bit lock; byte inside;
+active [12] proctype worker() {
+  do :: skip; skip; skip;
+        d_step { !lock -> lock = 1; inside++; assert(inside < 2) };
+        d_step { lock = 0; inside-- }
+  od
+}"""
 
 
 def promela(count):
@@ -55,6 +62,25 @@ def race_spin(folder):
         "18 philosophers, 7,761,798 states": ours(18),
     }.items():
         row(work, f"{duration(seconds)}, {peak:.0f} MB")
+
+
+def race_reduction(folder):
+    """SPIN gets a process for each worker, which it can reduce, and its default search."""
+    (folder / "w.pml").write_text(WORKERS)
+    write_yaml(folder / "w.yaml", workers(12))
+    printed = []
+
+    def spin():
+        for command in ("spin -a w.pml", "gcc -O2 -DSAFETY -o pan pan.c", "./pan -m1000000"):
+            done = subprocess.run(command.split(), cwd=folder, capture_output=True, check=True)
+        assert b"errors: 0" in done.stdout and b"too small" not in done.stdout
+        printed.append(done.stdout)
+
+    theirs = best_time(spin, repeats=3, warm_up=False)
+    ours = min(cold_command("machine", "check", "w.yaml", cwd=folder)[0] for _ in range(3))
+    race("12 workers and a lock, with partial-order reduction", ours, "SPIN", theirs)
+    stored = int(re.search(rb"(\d+) states, stored", printed[0])[1])
+    row("Its states", f"{machines.build(workers(12)).check()['states']:,}", f"SPIN {stored:,}")
 
 
 def race_steps():
@@ -102,6 +128,7 @@ def main():
     header()
     with tempfile.TemporaryDirectory() as folder:
         race_spin(Path(folder))
+        race_reduction(Path(folder))
         race_steps()
         race_charts()
         race_xmi(Path(folder))

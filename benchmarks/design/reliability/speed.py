@@ -1,8 +1,10 @@
-"""The whole `measure` command against lizard, on one core each, and `estimate` from cold."""
+"""The whole `measure` command against lizard, in CPU time, and `estimate` from cold."""
 
 import resource
+import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -33,11 +35,17 @@ def main():
 
         lizard = [sys.executable, "-m", "lizard", "-l", "java", small]
         theirs = cpu_time(lambda: subprocess.run(lizard, stdout=subprocess.DEVNULL))
-        ours = cpu_time(lambda: measure(small, "--jobs", 1), repeats=2)
+        ours = cpu_time(lambda: measure(small), repeats=2)
         race(f"`measure`, {lines:,} lines, cold, CPU time", ours, "lizard", theirs, "3×")
         (small / "Painting.aj").write_text(ASPECT)
-        ours = cpu_time(lambda: measure(small, "--jobs", 1))
+        ours = cpu_time(lambda: measure(small))
         race("The same, with an aspect on calls", ours, "lizard", theirs)
+        library = Path(folder, "python")
+        skipped = shutil.ignore_patterns("test", "tests", "site-packages", "__pycache__", "*.so")
+        shutil.copytree(sysconfig.get_path("stdlib"), library, ignore=skipped)
+        lizard[-2:] = "python", library
+        theirs = cpu_time(lambda: subprocess.run(lizard, stdout=subprocess.DEVNULL))
+        race("The same, on Python's library", cpu_time(lambda: measure(library)), "lizard", theirs)
         lines = unpack(large, "java.", 3_000_000)
         seconds, peak = measure(large)
         row(f"`measure`, {lines:,} lines, all cores", f"{duration(seconds)}, {peak:.0f} MB")

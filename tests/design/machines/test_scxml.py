@@ -96,7 +96,7 @@ def test_charts_that_never_rest_end_with_an_error(chart, monkeypatch):
     monkeypatch.setattr(session, "MAX_TIMERS", 500)
     loop = data("n") + '<state id="s"><transition target="s">{}</transition></state>'
     with pytest.raises(machines.StepError, match="stable is broken"):
-        chart(loop.format("")).start()
+        chart(loop.format('<assign location="n" expr="[n.length]"/>')).start()
     with pytest.raises(machines.StepError, match="500 microsteps"):
         chart(loop.format(count("n"))).start()
     clock = chart("""<state id="s"><onentry><send event="t" delay="1s"/></onentry>

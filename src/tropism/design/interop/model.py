@@ -151,7 +151,19 @@ class Mission(Part):
 
 
 class Model(Part):
-    """A system of systems, as `load` gives it."""
+    """A system of systems, as `load` gives it.
+
+    Attributes
+    ----------
+    warmup, horizon
+        The jobs that arrive between these times are counted.
+    subsystems
+        The members, by name.
+    links
+        The one-way exchanges between them.
+    missions
+        The streams of jobs, by name.
+    """
 
     version: Literal[1] = 1
     name: str = "system of systems"

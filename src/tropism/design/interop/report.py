@@ -24,7 +24,18 @@ MOST_PLOTTED = 20
 
 
 def indicator_rows(indicators: Mapping[str, Estimate]) -> Rows:
-    """The perspectives with their intervals."""
+    """Tabulate the perspectives with their intervals.
+
+    Parameters
+    ----------
+    indicators
+        `indicators`, from `simulate` or `impact`.
+
+    Returns
+    -------
+    tuple
+        A header, and the rows under it.
+    """
     rows = [(name, each["mean"], each["low"], each["high"]) for name, each in indicators.items()]
     return ("Perspective", "Mean", "95 % from", "to"), [*rows]
 
@@ -37,7 +48,18 @@ def _cell(effect: Effect, needed: int | None = None) -> str:
 
 
 def matrix_rows(found: Impact) -> Rows:
-    """The matrix, with what would settle each undetermined cell."""
+    """Tabulate the matrix, with what would settle each undetermined cell.
+
+    Parameters
+    ----------
+    found
+        The result of `impact`.
+
+    Returns
+    -------
+    tuple
+        A header, and the rows under it.
+    """
     return ("Raising", *PERSPECTIVES), [
         (lever, *(_cell(row[p], found["needed"].get(lever, {}).get(p)) for p in PERSPECTIVES))
         for lever, row in found["matrix"].items()
@@ -45,7 +67,18 @@ def matrix_rows(found: Impact) -> Rows:
 
 
 def ranking_rows(ranking: Sequence[Place]) -> Rows:
-    """Single links and subsystems, in their order."""
+    """Tabulate single links and subsystems, in their order.
+
+    Parameters
+    ----------
+    ranking
+        The result of `rank`.
+
+    Returns
+    -------
+    tuple
+        A header, and the rows under it.
+    """
     return ("Raising", "At", *PERSPECTIVES), [
         (place["sub_requirement"], place["at"], *map(_cell, place["effects"].values()))
         for place in ranking
@@ -61,14 +94,36 @@ def _cause(block: Block) -> str:
 
 
 def block_rows(blocks: Sequence[Block]) -> Rows:
-    """What holds each mission up."""
+    """Tabulate what holds each mission up.
+
+    Parameters
+    ----------
+    blocks
+        `blocked`, from `check`.
+
+    Returns
+    -------
+    tuple
+        A header, and the rows under it.
+    """
     return ("Mission", "At step", "Blocked when"), [
         (block["mission"], block["step"], _cause(block)) for block in blocks
     ]
 
 
 def late_rows(late: Sequence[Lateness]) -> Rows:
-    """The missions that are never on time."""
+    """Tabulate the missions that are never on time.
+
+    Parameters
+    ----------
+    late
+        `late`, from `check`.
+
+    Returns
+    -------
+    tuple
+        A header, and the rows under it.
+    """
     return ("Mission", "Least time", "Deadline"), [
         (each["mission"], each["least_time"], each["deadline"]) for each in late
     ]
@@ -116,7 +171,17 @@ def _bars(series: Mapping[str, Mapping[str, Any]], axis: str) -> Any:
 
 
 def write_simulation_report(path: PathLike, name: str, found: Simulation) -> None:
-    """A page with the indicators, what became of the jobs, and how busy the subsystems are."""
+    """Write a page with the indicators, the jobs' fates, and how busy the subsystems are.
+
+    Parameters
+    ----------
+    path
+        The HTML file to write.
+    name
+        The model's name.
+    found
+        The result of `simulate`.
+    """
     from tropism.core import reports
 
     missions: Mapping[str, Any] = found["missions"]
@@ -137,7 +202,19 @@ def write_simulation_report(path: PathLike, name: str, found: Simulation) -> Non
 def write_impact_report(
     path: PathLike, name: str, found: Impact, ranking: Sequence[Place], margin: float
 ) -> None:
-    """A page with the matrix, and the links and subsystems where to act first."""
+    """Write a page with the matrix, and the links and subsystems where to act first.
+
+    Parameters
+    ----------
+    path
+        The HTML file to write.
+    name
+        The model's name.
+    found, ranking
+        The results of `impact` and `rank`.
+    margin
+        The margin that they were given.
+    """
     from tropism.core import reports
 
     axis = "Change in the share of jobs on time"
@@ -160,7 +237,17 @@ def write_impact_report(
 
 
 def write_check_report(path: PathLike, name: str, found: Findings) -> None:
-    """A page with the loads, and a trace to each block."""
+    """Write a page with the loads, the late missions, and a trace to each block.
+
+    Parameters
+    ----------
+    path
+        The HTML file to write.
+    name
+        The model's name.
+    found
+        The result of `check`.
+    """
     from tropism.core import reports
 
     loads = _bars({"load": found["loads"]}, "Load over capacity").add_vline(1, line_dash="dash")

@@ -34,7 +34,17 @@ class Fates(TypedDict):
 
 
 class Simulation(TypedDict):
-    """The perspectives, each mission's jobs, and the share of each subsystem's servers at work."""
+    """The result of `simulate`.
+
+    Attributes
+    ----------
+    indicators
+        The three perspectives.
+    missions
+        What became of each mission's jobs.
+    busy
+        The share of each subsystem's servers at work.
+    """
 
     indicators: dict[str, Estimate]
     missions: dict[str, Fates]
@@ -42,10 +52,17 @@ class Simulation(TypedDict):
 
 
 class Impact(TypedDict):
-    """Effects by sub-requirement and perspective, beside the `indicators` of the model as it is.
+    """The result of `impact`.
 
-    For each undetermined cell, `needed` has about how many replications would settle it, or None
-    if the indicator is too seldom defined to tell.
+    Attributes
+    ----------
+    matrix
+        The effects, by sub-requirement and perspective.
+    needed
+        For each undetermined cell, about how many replications would settle it, or None if the
+        indicator is too seldom defined to tell.
+    indicators
+        The perspectives of the model as it is.
     """
 
     matrix: dict[str, dict[str, Effect]]
@@ -54,7 +71,17 @@ class Impact(TypedDict):
 
 
 class Place(TypedDict):
-    """The effects of raising one sub-requirement `at` one link or subsystem."""
+    """The effects of raising one sub-requirement at one link or subsystem.
+
+    Attributes
+    ----------
+    sub_requirement
+        The lever.
+    at
+        The link or subsystem.
+    effects
+        The effect on each perspective.
+    """
 
     sub_requirement: str
     at: str

@@ -17,7 +17,20 @@ _HEAD = (
 
 
 def draw(outline: Outline, marked: Collection[str] = ()) -> str:
-    """The picture, with `marked` states filled. Arrows are numbered from 1, in their order."""
+    """Draw a machine. Its arrows are numbered from 1, in their order.
+
+    Parameters
+    ----------
+    outline
+        One of the `outlines` of a network or chart.
+    marked
+        The states to fill.
+
+    Returns
+    -------
+    str
+        An SVG picture.
+    """
     count = len(outline.states)
     names = {
         s: s if len(s) <= LONGEST_NAME else s[: LONGEST_NAME - 1] + "…" for s in outline.states

@@ -12,14 +12,47 @@ if TYPE_CHECKING:
 
 
 def inspect(metamodel: PathLike, model: PathLike | None = None) -> "Inspection":
-    """The classes of an `.ecore` file, the objects of a model, and the files not found."""
+    """List the classes of a metamodel, and count the objects of a model.
+
+    Parameters
+    ----------
+    metamodel
+        An `.ecore` file.
+    model
+        An XMI model in that language.
+
+    Returns
+    -------
+    dict
+        `classes` with their features, `objects` by class, and the `unresolved` files.
+
+    Raises
+    ------
+    InputError
+        If a file is not Ecore or XMI.
+    """
     from tropism.design import xmi
 
     return xmi.inspect(metamodel, model)
 
 
 def build(document: Mapping[str, Any]) -> "Network":
-    """The network that a dictionary describes, with the keys of a network's file."""
+    """Compile a network that is held in memory.
+
+    Parameters
+    ----------
+    document
+        A dictionary with the keys of a network's file.
+
+    Returns
+    -------
+    Network
+
+    Raises
+    ------
+    InputError
+        If the document is faulty. The message names the field.
+    """
     from pydantic import ValidationError
 
     from tropism.core.documents import first_fault
@@ -38,7 +71,24 @@ def build(document: Mapping[str, Any]) -> "Network":
 
 
 def load(path: PathLike, model: PathLike | None = None) -> Any:
-    """The `Network` of a file, or of a language's file and an XMI model; or an SCXML `Chart`."""
+    """Read a network, a model in a language, or an SCXML chart.
+
+    Parameters
+    ----------
+    path
+        A network or a language in YAML, or an `.scxml` file.
+    model
+        For a language, an XMI model in it.
+
+    Returns
+    -------
+    Network or Chart
+
+    Raises
+    ------
+    InputError
+        If a file is faulty. The message names the place.
+    """
     if suffix(path) in (".ecore", ".xmi"):
         raise InputError(
             f"{path}: holds no behaviour; name the language's YAML file, then the model"

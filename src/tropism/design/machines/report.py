@@ -14,7 +14,18 @@ TRACE_HEADER = ("Step", "Cause", "What changes")
 
 
 def summary(verdict: Verdict) -> str:
-    """A verdict in a few words."""
+    """Put a verdict in a few words.
+
+    Parameters
+    ----------
+    verdict
+        One result of a check.
+
+    Returns
+    -------
+    str
+        Such as "fails after 3 steps".
+    """
     word = {True: "holds", False: "fails", None: "undecided"}[verdict["holds"]]
     if "trace" not in verdict:
         return word
@@ -61,7 +72,19 @@ def _cause(step: Step) -> str:
 
 
 def trace_rows(verdict: Trace | Verdict) -> list[tuple[str, str, str]]:
-    """A row for the first state, then one for each step with the values that it changes."""
+    """Lay a trace out under `TRACE_HEADER`.
+
+    Parameters
+    ----------
+    verdict
+        A result that has a trace.
+
+    Returns
+    -------
+    list of tuple
+        A row for the first state, then one for each step with the values that it changes. An
+        ellipsis stands for the middle of a trace of more than 500 rows.
+    """
     trace, steps = verdict["trace"], verdict["steps"]
     rows = [("0", "start", _spelt(trace[0]))]
     for at, (step, before, after) in enumerate(zip(steps, trace, trace[1:], strict=False), 1):
@@ -96,7 +119,21 @@ def write_report(
     outcome: Outcome | None = None,
     state: State | None = None,
 ) -> None:
-    """A page with a check's outcome or a run's last state, and a drawing of each machine."""
+    """Write a page with a check's outcome or a run's last state, and a drawing of each machine.
+
+    Parameters
+    ----------
+    path
+        The HTML file to write.
+    name
+        The title.
+    outlines
+        The machines to draw.
+    outcome
+        The result of a check.
+    state
+        The last state of a run.
+    """
     from tropism.core import reports
 
     def blocks() -> Iterator[reports.Block]:

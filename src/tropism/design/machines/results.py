@@ -17,10 +17,22 @@ State = dict[str, Any]
 
 
 class Step(TypedDict, total=False):
-    """What the outside does in one step and, if interleaved, which `transition` fires.
+    """What the outside does in one step. Every key is optional.
 
-    For a chart, `inputs` are the fields of the event's data, and `data` is any other JSON value.
-    The event comes `after` so many seconds. A step without one lets the next `timer` run out.
+    Attributes
+    ----------
+    event
+        The event that comes.
+    inputs
+        A network's inputs, or the fields of a chart's event data.
+    transition
+        The transition that fires, in an interleaved network.
+    data
+        A chart's event data, where that is any other JSON value.
+    after
+        The seconds that pass on a chart's clock before the event.
+    timer
+        The name of the timer that runs out, in a chart's step without an event.
     """
 
     event: str
@@ -39,10 +51,23 @@ class Trace(TypedDict):
 
 
 class Verdict(TypedDict):
-    """`holds` is None if the search could not tell, and `reason` then says why.
+    """Whether one rule holds, with the evidence.
 
-    `steps[i]` is taken in `trace[i]`. A step out of the last state is the one that breaks the
-    rule or, for LTL, the one that leads back to `trace[loop]`. `cause` names a variable at fault.
+    Attributes
+    ----------
+    holds
+        None if the search could not tell.
+    trace
+        The states from the first one, for a violation and for a `reachable` that holds.
+    steps
+        `steps[i]` is taken in `trace[i]`. A step out of the last state is the one that breaks the
+        rule or, for LTL, the one that leads back to `trace[loop]`.
+    loop
+        For LTL, the index of the state that follows the last.
+    cause
+        The variable or expression at fault.
+    reason
+        Why the rule is undecided.
     """
 
     holds: bool | None
@@ -93,7 +118,13 @@ class Outline(NamedTuple):
 
 
 class StepError(TropismError):
-    """A step of a run breaks built-in `rules`, each given with its cause, or passes a limit."""
+    """A step of a run breaks a built-in rule, or passes a limit.
+
+    Attributes
+    ----------
+    rules
+        The cause for each rule that is broken; empty for a limit.
+    """
 
     def __init__(self, message: str, rules: dict[str, str]) -> None:
         super().__init__(message)

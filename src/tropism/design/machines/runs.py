@@ -31,7 +31,22 @@ ENDLESS_TICK = f"a tick takes more than the limit of {MAX_ROUNDS:,} rounds"
 
 
 class Run:
-    """One execution, `steps` steps old. Inputs are levels: each stays until it is set again."""
+    """One execution of a network, as `Network.start` gives it.
+
+    Inputs are levels: each stays until it is set again.
+
+    Parameters
+    ----------
+    network
+        The network that runs.
+    seed
+        Chooses among the moves of an interleaved network.
+
+    Attributes
+    ----------
+    steps
+        How many steps have been taken.
+    """
 
     def __init__(self, network: Compiled, seed: int) -> None:
         self.network, self.steps = network, 0

@@ -31,7 +31,21 @@ class Forecast:
 
 @dataclass(frozen=True)
 class Estimate:
-    """`rmse` and `actual` are None if the test table has no target; `rows` keep its order."""
+    """The result of `estimate`.
+
+    Attributes
+    ----------
+    rmse
+        Each model's error on the test table, or None if that has no target.
+    rows
+        The forecasts, in the test table's order.
+    system
+        The fitted ANFIS.
+    actual, predicted
+        The test table's faults, if it has them, and each model's forecasts.
+    random_split
+        Whether the test rows were held out of the training table.
+    """
 
     rmse: dict[str, float | None] | None
     rows: list[Forecast]
@@ -54,10 +68,31 @@ def estimate(
     size: str | None = None,
     seed: int = 0,
 ) -> Estimate:
-    """Learn column `target` from an earlier release, and forecast each row of a later one.
+    """Learn faults from an earlier release, and forecast each row of a later one.
 
-    `inputs` are the four metrics unless named, and `size` is `locc` or `loc`. Without `test`,
-    a random 30% of the rows stand in for the later release.
+    Parameters
+    ----------
+    train
+        The earlier release, with a row for each concern or class.
+    test
+        The later release. Without it, a random 30% of the rows is held out.
+    target
+        The column of fault counts.
+    inputs
+        The columns to predict from; by default the four metrics.
+    size
+        The column of the size-only baseline; by default `locc` or `loc`.
+    seed
+        Fixes the split and the training.
+
+    Returns
+    -------
+    Estimate
+
+    Raises
+    ------
+    InputError
+        If a column is missing or holds something other than numbers.
     """
     names = list(inputs or METRICS)
     earlier = read_table(train, [target, *names])

@@ -31,7 +31,23 @@ class Footprint:
 
 @dataclass(frozen=True)
 class Concern:
-    """The four metrics, and over how many units an even spread would scatter as much."""
+    """The metrics of one concern.
+
+    Attributes
+    ----------
+    name
+        The aspect, or the key in the concern map.
+    cdo
+        The operations that hold a line of it.
+    dosc, dosm
+        Its degree of scattering over classes and over operations, from 0 to 1.
+    locc
+        Its code lines.
+    fixes
+        The matching commits that changed it, if they were asked for.
+    effective_classes, effective_operations
+        Over how many units an even spread would scatter as much.
+    """
 
     name: str
     cdo: int
@@ -49,10 +65,22 @@ def effective_units(lines: NDArray[np.intp]) -> float:
 
 
 def scattering(lines: NDArray[np.intp], units: int | None = None) -> float:
-    """0 for a concern in one unit, and 1 for one spread evenly over all.
+    """Compute a concern's degree of scattering.
 
-    `lines[i]` counts its lines in unit i. Give the number of `units` if empty ones are left out.
+    Parameters
+    ----------
+    lines
+        `lines[i]` counts its lines in unit i.
+    units
+        The number of all units, if empty ones are left out.
 
+    Returns
+    -------
+    float
+        0 for a concern in one unit, and 1 for one spread evenly over all.
+
+    Examples
+    --------
     >>> scattering(np.array([10, 10])), scattering(np.array([10, 10]), units=3)
     (1.0, 0.75)
     """

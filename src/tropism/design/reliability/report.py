@@ -25,7 +25,15 @@ def _bars(values: list[tuple[str, float]], label: str) -> reports.Block:
 
 
 def write_measurement_report(result: "Measurement", path: PathLike) -> None:
-    """The concerns, most scattered first, and the advised join points."""
+    """Write the concerns, most scattered first, and the advised join points.
+
+    Parameters
+    ----------
+    result
+        The result of `measure`.
+    path
+        The HTML file to write.
+    """
     ranked = sorted(result.concerns, key=lambda each: -each.effective_operations)
     totals = {"Classes": result.classes, "Operations": result.operations, "Lines": result.lines}
     header = ["CDO", "DOSC", "DOSM", "LOCC", "Fixes", "Effective classes", "Effective operations"]
@@ -44,7 +52,15 @@ def write_measurement_report(result: "Measurement", path: PathLike) -> None:
 
 
 def write_estimate_report(result: "Estimate", path: PathLike) -> None:
-    """The models' errors, the paper's plots, and the concerns by expected faults."""
+    """Write the models' errors, the paper's plots, and the concerns by expected faults.
+
+    Parameters
+    ----------
+    result
+        The result of `estimate`.
+    path
+        The HTML file to write.
+    """
     from tropism.learn.anfis import error_charts, membership_charts
 
     ranked, blocks = result.ranked(), list[reports.Block]()

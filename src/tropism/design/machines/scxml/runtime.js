@@ -160,18 +160,24 @@
   // Saving and restoring the heap. Objects are restored in place, so they keep their identity.
 
   const builtIn = new Map();
-  (function enlist(value) {
+  const roots = Reflect.ownKeys(global).map((key) => Reflect.getOwnPropertyDescriptor(global, key).value);
+  function enlist(value) {
     if (!isObject(value) || builtIn.has(value)) return;
     builtIn.set(value, builtIn.size);
+    if (value === global) return;
     for (const key of Reflect.ownKeys(value)) enlist(Reflect.getOwnPropertyDescriptor(value, key).value);
-  })(checking ? global : Object.prototype);
-  builtIn.set(XmlNode.prototype, builtIn.size);
+  }
+  function enlistAll() { // a plain run seldom needs them
+    if (!builtIn.size) [...roots, XmlNode.prototype].forEach(enlist);
+  }
+  if (checking) enlistAll();
   const TRANSPARENT = ["Object", "Array", "Arguments", "Function", "Error", "RegExp", "Date", "Map", "Set"];
   const ours = new Map(); // the accessors of constants
   const functions = new Set();
   let [freshFunctions, hidden] = [[], false];
 
   function walk() {
+    enlistAll();
     const numbers = new Map();
     const records = [];
     function describe(value) {
