@@ -130,7 +130,7 @@ def test_what_compose_would_not_start_is_a_finding(checked, services, finding):
         ("services: {}\n---\nservices: {a: {links: b}}", "services.a.links"),
         ("services: {a: {image: x, network_mode: host, networks: [default]}}", "keep one"),
         ("services: {a: &a {image: x, container_name: n}, b: *a}", "container_name"),
-        ("services: {a: {image: !secret x}}", "line 1: .*!secret"),
+        ("services: {a: {image: [x}}", "line 1"),
         ("services: &a {a: *a}", "limit"),
         ("include: [c.yaml]", "circle"),
     ],

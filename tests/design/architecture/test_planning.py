@@ -76,6 +76,14 @@ def test_plug_ins_that_could_replace_any_application_are_simply_added(loaded, sh
     assert {each["op"] for each in found["plan"]} == {"add"}
 
 
+def test_plug_ins_beside_cut_connections_take_a_new_store_for_each_cut(loaded):
+    document, change, length = models.plug_ins(100)
+    ends = [{"client": f"app{n}.data", "server": f"store{n}.data"} for n in (5, 6, 7)]
+    change += [{"op": "disconnect", "level": "assembly"} | each for each in ends]
+    found = architecture.plan(loaded(document), change)
+    assert (len(found["plan"]), found["shortest"]) == (length + 3 * 2, True)
+
+
 def test_plug_ins_that_need_a_store_are_added_and_connected(loaded):
     document, change, length = models.plug_ins(10, needy=True)
     found = architecture.plan(loaded(document), change)

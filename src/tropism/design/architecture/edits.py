@@ -120,6 +120,11 @@ class Edits:
         free = (each for each in self.substitutes(name) if each.kind not in self.level.components)
         return next((each for each in free if equal(own, each)), None)
 
+    def lacks_newcomer(self, kind: Component) -> bool:
+        """Whether a class pays for its arrivals, and the level starts with nothing of it."""
+        held = self.level.components.values()
+        return kind.kind in self.newcomers.classes and all(e.kind != kind.kind for e in held)
+
     def arrival_costs(self, kind: Component) -> list[int]:
         """A newcomer cannot arrive unless one of these costs is paid."""
         names = self.replaceable().get(kind, ())
@@ -168,7 +173,9 @@ class Edits:
             fates += self._sheddings(name)
         formula, displacements = self.formula, [each for each in fates if self._displaces(each)]
         paid = self._cost()
-        others = (each for each in fates if not self._displaces(each))
+        others = [each for each in fates if not self._displaces(each)]
+        # A removal or a newcomer is likeliest, and each fate that is listed enlarges the formula.
+        others.sort(key=lambda f: f.by is not None and f.by.kind not in self.newcomers.classes)
         formula.add(-paid, formula.some(map(self._outcome, others)))
         if not displacements:
             return paid

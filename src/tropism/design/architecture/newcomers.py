@@ -23,6 +23,9 @@ from tropism.design.architecture.model import (
 )
 from tropism.design.architecture.relations import Catalogue
 
+FEW_SERVERS = 4
+"""If at most this many classes can serve an unbound port, one may need a further instance."""
+
 
 def wanted_classes(model: Model, found: Iterable[Finding], repository: Catalogue) -> set[str]:
     """Return the classes that could mend a finding by arriving, and those that they would need."""
@@ -39,7 +42,9 @@ def wanted_classes(model: Model, found: Iterable[Finding], repository: Catalogue
         held = levels[where].components
         if isinstance(subject, End):
             if rule == "unbound" and where != SPECIFICATION:
-                waiting += missing_servers([held[subject.component].requires[subject.port]])
+                interface = held[subject.component].requires[subject.port]
+                servers = repository.providers(interface)
+                waiting += servers if len(servers) <= FEW_SERVERS else missing_servers([interface])
         elif rule == "unrealised":
             waiting += repository.realisers(held[subject])
         elif rule in ("uninstantiated", "foreign"):
@@ -53,7 +58,7 @@ def wanted_classes(model: Model, found: Iterable[Finding], repository: Catalogue
 
 
 class Newcomers:
-    """Prices the arrivals of the wanted `classes` that one level lacks.
+    """Prices the arrivals at one level of the wanted `classes`.
 
     `suspects` are the names in that level's findings. `first(kind)` is the cost of a class's first
     arrival. `displacing(kind)` lets it replace a name that is not at fault; it is a tail of the

@@ -56,9 +56,9 @@ class Repairs:
         wanted = wanted_classes(changed, found, repository)
         for where, level in changed.levels.items():
             fixed = where == SPECIFICATION and not revise
-            lacking = wanted - {each.kind for each in level.components.values()}
+            arriving = wanted if where == ASSEMBLY else wanted - level.components.keys()
             suspects = {name for each in found if each.level == where for name in each.components}
-            newcomers = Newcomers(formula, set() if where == SPECIFICATION else lacking, suspects)
+            newcomers = Newcomers(formula, set() if where == SPECIFICATION else arriving, suspects)
             edits = self.edits[where] = Edits(newcomers, where, level, self.repository, fixed)
             edits.on_node, edits.on_link = partial(self._node, where), partial(self._link, where)
             earlier = before.levels[where]
@@ -221,7 +221,7 @@ class Repairs:
             else:
                 rule, nodes = "uninstantiated", self._instances(node.component)
             covered = self.formula.some(map(self.edits[below].node, nodes))
-            if below == ASSEMBLY and node.name in self.edits[below].newcomers.classes:
+            if below == ASSEMBLY and self.edits[below].lacks_newcomer(node.component):
                 self.formula.add(-covered, *self.edits[below].arrival_costs(node.component))
             self._rule(Finding(rule, where, (node.name,)), -self.edits[where].node(node), covered)
 
