@@ -8,7 +8,8 @@ from tropism.core.errors import needs_extra
 from tropism.core.files import PathLike
 from tropism.core.reports import COLOURS, Block, facts, heading, picture, table, write_report
 from tropism.vision.descriptor.extractor import as_grey
-from tropism.vision.descriptor.matching import Match, Matrix, corners, mapped, shrunk
+from tropism.vision.descriptor.geometry import Matrix, depths, mapped, shrunk
+from tropism.vision.descriptor.matching import Match
 from tropism.vision.images import Pixels, encode_image
 
 with needs_extra("vision"):
@@ -24,7 +25,19 @@ OUTLIER, OUTLINE, INLIER = (tuple(bytes.fromhex(COLOURS[n][1:])) for n in (1, 4,
 def write_match_report(
     path: PathLike, result: Match, first: Pixels, second: Pixels, names: Sequence[str] = ("A", "B")
 ) -> None:
-    """Draw what `match(first, second)` found."""
+    """Write a page that draws what `match(first, second)` found.
+
+    Parameters
+    ----------
+    path
+        The HTML file.
+    result
+        What `match` gave.
+    first, second
+        The pictures that it was given.
+    names
+        What to call them.
+    """
     (a, shrink_a), (b, shrink_b) = _shown(first), _shown(second)
     starts, ends = mapped(shrink_a, result.points[:, 0]), mapped(shrink_b, result.points[:, 1])
     figures = {
@@ -58,8 +71,7 @@ def write_match_report(
 
 
 def _shown(image: Pixels) -> tuple[Pixels, Matrix]:
-    grey = as_grey(image)
-    return shrunk(grey, min(SHOWN_PIXELS, grey.size * LONGEST_SIDE**2 // max(grey.shape) ** 2 + 1))
+    return shrunk(as_grey(image), SHOWN_PIXELS, LONGEST_SIDE)
 
 
 def _jpeg(pixels: Pixels, caption: str) -> Block:
@@ -82,9 +94,12 @@ def _side_by_side(a: Pixels, b: Pixels, starts: Matrix, ends: Matrix, good: list
 
 
 def _overlay(a: Pixels, b: Pixels, homography: Matrix) -> Pixels:
-    warped = b.copy()
-    cv2.warpPerspective(a, homography, b.shape[::-1], warped, borderMode=cv2.BORDER_TRANSPARENT)
+    size = b.shape[1], b.shape[0]
+    places = np.indices(size).T.reshape(-1, 2).astype(np.float64)
+    in_front = depths(np.linalg.inv(homography).astype(np.float64), places).reshape(b.shape) > 0
+    covered = (cv2.warpPerspective(np.ones_like(a), homography, size) > 0) & in_front
+    warped = np.where(covered, cv2.warpPerspective(a, homography, size), b).astype(np.uint8)
     canvas = np.dstack([warped, b, warped])
-    outline = mapped(homography, corners(a.shape)).clip(-(2**30), 2**30).round().astype(np.int32)
-    cv2.polylines(canvas, [outline], True, OUTLINE, 2, cv2.LINE_AA)
+    outline, _ = cv2.findContours(covered.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(canvas, outline, -1, OUTLINE, 2, cv2.LINE_AA)
     return canvas
