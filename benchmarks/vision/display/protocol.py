@@ -6,9 +6,11 @@ import subprocess
 import cv2
 import numpy as np
 from numpy.linalg import inv
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageDraw, ImageFont
 
-from tropism.vision.display.colorimetry import delta_e, srgb_to_lab, to_lab
+from tropism.vision.display import simulate_deficiency
+from tropism.vision.display.colorimetry import SRGB, delta_e, srgb_to_lab, to_lab
+from tropism.vision.display.deficiency import CODES, STEPS
 from tropism.vision.display.icc import BRADFORD, D50
 
 LOW, HIGH = 8, 90
@@ -34,6 +36,12 @@ def panel_patches(count=200, noise=0.002, seed=0):
 def seen(frame):
     """CIELAB of the light that the simulated panel gives for a frame."""
     return to_lab(panel(frame / 255), panel(np.ones(3)))
+
+
+def as_srgb(frame):
+    """The sRGB codes of the light that the simulated panel gives for a frame."""
+    light = (panel(frame / 255) / panel(np.ones(3))[1] @ inv(SRGB).T).clip(0, 1)
+    return CODES[np.rint(light * STEPS).astype(int)]
 
 
 def write_ti3(path, rgb, xyz):
@@ -146,3 +154,47 @@ def unsettled(enhancer, before, after):
     for _ in range(90):
         last = enhancer(after)
     return abs(seen(last) - seen(still))[..., 0].mean()
+
+
+PAGES = {
+    "dark grey on grey": {"ink": 60, "ground": 90},
+    "pale grey on white": {"ink": 225, "ground": 250},
+    "light on dark": {"ink": 90, "ground": 60},
+    "coloured": {"ink": (200, 120, 120), "ground": (230, 200, 160)},
+    "one small line": {"ink": 150, "ground": 180, "size": 12, "lines": 1},
+    "magnified": {"ink": 100, "ground": 140, "size": 160},
+    "noisy": {"ink": 60, "ground": 90, "noise": 3},
+    "unevenly lit": {"ink": 130, "ground": 160, "noise": 2, "shading": 60},
+}
+
+
+def page(ink, ground, size=18, lines=99, noise=0.0, shading=0, shape=(360, 640), seed=0):
+    """Lines of text as a frame, with masks of the strokes' cores and of the ground near them."""
+    cover = Image.new("L", shape[::-1])
+    text = "\n".join(["Take two tablets a day with food, and none at night"] * lines)
+    ImageDraw.Draw(cover).text((12, 10), text, 255, ImageFont.load_default(size), spacing=size // 2)
+    share = np.asarray(cover)[..., None] / 255
+    frame = share * np.broadcast_to(ink, 3) + (1 - share) * np.broadcast_to(ground, 3)
+    frame += np.linspace(-shading, shading, shape[1])[:, None] / 2
+    frame += np.random.default_rng(seed).normal(0, noise, share.shape)
+    near = cv2.dilate(np.asarray(cover), np.ones((9, 9))) > 0
+    return (
+        frame.round().clip(0, 255).astype(np.uint8),
+        share[..., 0] > 0.8,
+        near & (share[..., 0] == 0),
+    )
+
+
+def contrast(frame, strokes, ground):
+    """The ratio of the mean luminances of a page's ground and strokes, on the simulated panel."""
+    lights = [panel(frame[mask] / 255)[:, 1].mean() for mask in (strokes, ground)]
+    return max(lights) / min(lights)
+
+
+def confused_pairs(photo, shown, kind, pairs=20_000, seed=1):
+    """The share of random pixel pairs that differ by 10 in the photo, and by under 5 for the
+    viewer in what is shown. The unit is CIEDE2000."""
+    chosen = np.random.default_rng(seed).integers(photo[..., 0].size, size=(2, pairs))
+    normal = delta_e(*srgb_to_lab(photo.reshape(-1, 3)[chosen] / 255))
+    viewer = delta_e(*srgb_to_lab(simulate_deficiency(shown.reshape(-1, 3)[chosen], kind) / 255))
+    return ((normal > 10) & (viewer < 5)).mean()

@@ -12,6 +12,7 @@ from tropism.vision.display import (
     DisplayModel,
     Enhancer,
     RampModel,
+    correct_deficiency,
     delta_e,
     icc_profile,
     read_measurements,
@@ -85,8 +86,50 @@ def pictures(method):
     row(f"{method}: L* from the still, 90 frames after a cut", f"{max(lags):.3f}", "", "at most 1")
 
 
+def pages(model):
+    for method in ("local", "global"):
+        enhancer, route, ours, theirs = (
+            Enhancer(model, LOW, HIGH, method),
+            protocol.opencv_route(method),
+            [],
+            [],
+        )
+        for settings in protocol.PAGES.values():
+            frame, *masks = protocol.page(**settings)
+            enhancer.reset()
+            ours.append(protocol.contrast(enhancer(frame), *masks))
+            theirs.append(protocol.contrast(route(frame), *masks))
+        row(
+            f"{method}: contrast of faint text on {len(ours)} pages",
+            span(ours),
+            span(theirs),
+            "4.5",
+        )
+
+
+def corrections(model):
+    """On the photos that chose no setting; alone, and as part of redrawing within the limits."""
+    photos = list(map(read_image, sorted((data() / "vision/kodak").glob("*.png"))[1::2]))
+    for kind in ("protan", "deutan", "tritan"):
+        enhancers, shares = [Enhancer(model, LOW, HIGH, correct=each) for each in (None, kind)], []
+        for photo in photos:
+            shown = [photo, correct_deficiency(photo, kind)]
+            for enhancer in enhancers:
+                enhancer.reset()
+                shown.append(protocol.as_srgb(enhancer(photo)))
+            shares.append([protocol.confused_pairs(photo, each, kind) for each in shown])
+        plain, alone, limited, both = np.mean(shares, axis=0)
+        ours, peer = (
+            f"{a:.2%}; within the limits {b:.2%}" for a, b in ((alone, both), (plain, limited))
+        )
+        row(f"Pairs that a {kind} viewer confuses", ours, f"uncorrected {peer}", "half")
+
+
 if __name__ == "__main__":
     header()
+    fitted = DisplayModel().fit(*protocol.panel_patches())
+    pages(fitted)
+    corrections(fitted)
     pictures("global")
     pictures("local")
     with tempfile.TemporaryDirectory() as scratch:

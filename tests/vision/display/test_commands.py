@@ -11,7 +11,7 @@ import pytest
 from benchmarks.vision.display.protocol import HIGH, LOW, write_video
 from tropism.core.examples import EXAMPLES
 from tropism.vision.display import Enhancer, redraw, video
-from tropism.vision.images import read_image
+from tropism.vision.images import Page, read_image, read_pages, write_pages
 
 ROOM, CLIP, MONITOR = (EXAMPLES / "display" / n for n in ("room.png", "room.avi", "monitor.ti3"))
 
@@ -64,6 +64,23 @@ def test_a_video_is_written_without_loss(enhance, enhancers, out):
     assert outcome.json["frames"] == 12 and "warning" not in outcome.err
     enhancers["local"].reset()
     assert np.array_equal(frames_of(out), [enhancers["local"](frame) for frame in frames_of(CLIP)])
+
+
+@pytest.mark.parametrize(
+    ("source", "out"),
+    [("a.gif", "b.gif"), ("a.tif", "b.tif"), ("a.webp", "b.png"), ("a.png", "b.mkv")],
+)
+def test_every_page_and_frame_is_redrawn(enhance, room, source, out):
+    write_pages(source, [Page(np.roll(room[:48, :64], 9 * n, 1), 200) for n in range(3)])
+    assert enhance(source, out, "--json").json["frames"] == 3
+    assert len(frames_of(out) if out.endswith("mkv") else list(read_pages(out))) == 3
+
+
+def test_each_page_is_redrawn_as_it_would_be_alone(enhance, room):
+    write_pages("a.tif", [Page(room // 4), Page(room)])
+    enhance("a.tif", "b.tif")
+    enhance(ROOM, "alone.png")
+    assert (read_image("b.tif", page=2) == read_image("alone.png")).all()
 
 
 @pytest.mark.parametrize(("source", "out"), [(ROOM, "out.jpg"), (CLIP, "out.mp4")])

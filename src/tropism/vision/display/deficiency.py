@@ -1,10 +1,11 @@
-"""Simulation and correction of colour-vision deficiency, as matrices on linear sRGB."""
+"""Simulation and correction of colour-vision deficiency."""
 
 import numpy as np
 
 from tropism.core.compiled import kernel
 from tropism.core.errors import InputError, unknown
 from tropism.vision.display.colorimetry import Floats, srgb_to_linear
+from tropism.vision.display.correction import Corrector
 from tropism.vision.display.frames import Frame, as_frame
 
 DICHROMATS = {
@@ -26,42 +27,77 @@ DICHROMATS = {
 }
 """Machado, Oliveira and Fernandes (2009), at full severity."""
 
-SHIFTS = {
-    "protan": [[0, 0, 0], [0.7, 1, 0], [0.7, 0, 1]],
-    "deutan": [[0, 0, 0], [0.7, 1, 0], [0.7, 0, 1]],
-    "tritan": [[1, 0, 0.7], [0, 1, 0.7], [0, 0, 0]],
-}
-"""Daltonisation: where the part of a colour that the viewer misses is put instead."""
-
-_STEPS = 2**14
-_LINEAR = srgb_to_linear(np.arange(256) / 255) * _STEPS
-_CODES = np.rint(np.interp(np.arange(_STEPS + 1), _LINEAR, np.arange(256))).astype(np.uint8)
+STEPS = 2**14
+_LINEAR = srgb_to_linear(np.arange(256) / 255) * STEPS
+CODES = np.rint(np.interp(np.arange(STEPS + 1), _LINEAR, np.arange(256))).astype(np.uint8)
+"""The sRGB code of each of `STEPS` even steps of light."""
 
 
-def deficiency_matrix(kind: str, severity: float, *, correct: bool) -> Floats:
-    """The simulation, or the correction. Partial severity blends it with normal vision."""
+def deficiency_matrix(kind: str, severity: float) -> Floats:
+    """The viewer's matrix on linear sRGB. Partial severity blends it with normal vision."""
     name = next((each for each in DICHROMATS if kind.lower()[:4] == each[:4]), None)
     if name is None:
         raise InputError(unknown("deficiency", kind, DICHROMATS))
     if not 0 <= severity <= 1:
         raise InputError(f"severity is {severity:g}; expected 0 to 1")
-    missed = severity * (np.eye(3) - DICHROMATS[name])
-    return np.eye(3) + np.array(SHIFTS[name]) @ missed if correct else np.eye(3) - missed
+    return np.asarray((1 - severity) * np.eye(3) + severity * np.array(DICHROMATS[name]))
 
 
 def simulate_deficiency(frame: Frame, kind: str, severity: float = 1.0) -> Frame:
-    """An sRGB frame as a protan, deutan or tritan viewer is modelled to see it."""
-    return recolour(as_frame(frame), deficiency_matrix(kind, severity, correct=False))
+    """Show a frame as a viewer with a colour-vision deficiency is modelled to see it.
+
+    Parameters
+    ----------
+    frame
+        uint8 sRGB, (H, W, 3).
+    kind
+        "protan", "deutan" or "tritan".
+    severity
+        From 0 for normal vision to 1 for a dichromat.
+
+    Returns
+    -------
+    ndarray
+        A new frame like the given one.
+
+    Raises
+    ------
+    InputError
+        If an argument is not as described.
+    """
+    return recolour(as_frame(frame), deficiency_matrix(kind, severity))
 
 
 def correct_deficiency(frame: Frame, kind: str, severity: float = 1.0) -> Frame:
-    """An sRGB frame with the differences that such a viewer misses moved to ones that they see."""
-    return recolour(as_frame(frame), deficiency_matrix(kind, severity, correct=True))
+    """Recolour a frame so that such a viewer confuses fewer of its colours. Greys are kept.
+
+    The change is fitted to this frame. For a video, use `Enhancer`, which keeps it steady.
+
+    Parameters
+    ----------
+    frame
+        uint8 sRGB, (H, W, 3).
+    kind
+        "protan", "deutan" or "tritan".
+    severity
+        From 0 for normal vision to 1 for a dichromat.
+
+    Returns
+    -------
+    ndarray
+        A new frame like the given one.
+
+    Raises
+    ------
+    InputError
+        If an argument is not as described.
+    """
+    return Corrector(deficiency_matrix(kind, severity))(as_frame(frame))
 
 
 def recolour(frame: Frame, matrix: Floats) -> Frame:
     """A checked frame through a matrix in linear light."""
-    return _recolour(frame.reshape(-1, 3), matrix, _LINEAR, _CODES).reshape(frame.shape)
+    return _recolour(frame.reshape(-1, 3), matrix, _LINEAR, CODES).reshape(frame.shape)
 
 
 @kernel
@@ -71,5 +107,5 @@ def _recolour(pixels: Frame, matrix: Floats, linear: Floats, codes: Frame) -> Fr
         red, green, blue = linear[pixels[n, 0]], linear[pixels[n, 1]], linear[pixels[n, 2]]
         for c in range(3):
             light = matrix[c, 0] * red + matrix[c, 1] * green + matrix[c, 2] * blue
-            out[n, c] = codes[min(max(int(light + 0.5), 0), _STEPS)]
+            out[n, c] = codes[min(max(int(light + 0.5), 0), STEPS)]
     return out

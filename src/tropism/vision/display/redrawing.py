@@ -13,9 +13,12 @@ from tropism.vision.display.colorimetry import Floats
 from tropism.vision.display.enhancer import Enhancer
 from tropism.vision.display.frames import Frame
 from tropism.vision.display.pixels import mark_colours
-from tropism.vision.images import FORMATS, read_image, write_image
+from tropism.vision.images import FORMATS, read_pages, write_pages
 
 LOSSY = (".jpg", ".jpeg", ".gif", ".mp4", ".mov")
+
+SLIDE_MILLISECONDS = 1000
+"""A frame that is shown this long is a slide, and the next one gets curves of its own."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,23 @@ class Sample:
 
 @dataclass(frozen=True)
 class Redrawing:
-    """The least and most light of any pixel, by the model and before any lossy compression."""
+    """What `redraw` wrote.
+
+    Attributes
+    ----------
+    frames
+        The number of pages or frames.
+    min_cdm2, max_cdm2
+        The least and most light of any pixel, by the model and before any lossy compression.
+    low_cdm2, high_cdm2
+        The limits, narrowed to what the display can show.
+    lossy
+        Whether the output's format can break the limits.
+    interrupted
+        Whether Ctrl-C ended the work early.
+    samples
+        The first and the last frame, for the report.
+    """
 
     frames: int
     min_cdm2: float
@@ -70,14 +89,35 @@ def redraw(
 ) -> Redrawing:
     """Enhance a picture, a video file, or `camera` or `camera:N`, into the file `out`.
 
-    `out` may be `-`, for a video on standard output. A video ends after `seconds` of its own
-    time, if given. Ctrl-C ends it too, and keeps the frames so far.
+    Every page or frame of a picture is redrawn. Ctrl-C ends the work, and keeps the frames so far.
+
+    Parameters
+    ----------
+    source
+        A picture or video file, or a camera.
+    out
+        The file to write, or `-` for a video on standard output.
+    enhancer
+        It is reset first.
+    seconds
+        End a video or an animation after this much of its own time.
+
+    Returns
+    -------
+    Redrawing
+
+    Raises
+    ------
+    InputError
+        If the source cannot be read, or the output's format cannot hold it.
+    UnavailableError
+        If the camera cannot be opened.
     """
     if os.path.realpath(source) == os.path.realpath(out):
         raise InputError(f"{out}: is the source itself; choose another name")
     tally = _Tally(enhancer)
     if suffix(out) in FORMATS:
-        write_image(out, tally.enhance(read_image(source)))
+        _redraw_pages(source, out, tally, seconds)
     else:
         _redraw_video(source, out, tally, seconds)
     if lossy := suffix(out) in LOSSY:
@@ -99,14 +139,29 @@ def redraw(
     )
 
 
+def _redraw_pages(source: PathLike, out: PathLike, tally: _Tally, seconds: float | None) -> None:
+    pages, elapsed = [], 0.0
+    try:
+        for page in read_pages(source):
+            pages.append(page._replace(pixels=tally.enhance(page.pixels)))
+            elapsed += (page.milliseconds or 0) / 1000
+            if seconds and elapsed >= seconds:
+                break
+            if page.milliseconds is None or page.milliseconds >= SLIDE_MILLISECONDS:
+                tally.enhancer.reset()
+    except KeyboardInterrupt:
+        if not pages:
+            raise
+        tally.interrupted = True
+    write_pages(out, pages)
+
+
 def _redraw_video(source: PathLike, out: PathLike, tally: _Tally, seconds: float | None) -> None:
     from tropism.vision.display.video import ENCODINGS, LIVE, Shot, open_footage, recording
 
     ending = os.path.splitext(out)[1].lower()
     if str(out) != LIVE and ending not in ENCODINGS:
         raise InputError(f"{out}: {unknown('ending', ending, [*ENCODINGS, *FORMATS])}")
-    if suffix(source) in FORMATS.keys() - {".gif"}:
-        raise InputError(f"{out}: is a video, but {source} is a picture; write a .png")
     with open_footage(source) as footage, recording(out, footage) as write:
         start = None
         try:

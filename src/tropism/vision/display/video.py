@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
-from itertools import count
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,9 @@ import numpy as np
 from tropism.core.errors import InputError, InputWarning, UnavailableError, needs_extra
 from tropism.core.files import PathLike, reading, replacing, suffix
 from tropism.vision.display.frames import Frame
+from tropism.vision.display.video_colour import viewed
+from tropism.vision.images import FORMATS, read_pages
+from tropism.vision.images.transparency import Backdrop
 
 with needs_extra("vision"):
     import av
@@ -70,10 +73,13 @@ class Footage(NamedTuple):
 
 @contextmanager
 def open_footage(source: PathLike) -> Iterator[Footage]:
-    """A video file, or `camera` or `camera:N`."""
+    """A video file, an animated picture, or `camera` or `camera:N`."""
     if camera := CAMERA.fullmatch(str(source)):
         with _open_camera(int(camera[1] or 0)) as footage:
             yield footage
+        return
+    if suffix(source) in FORMATS:
+        yield _animation(source)
         return
     with reading(source) as file:
         try:
@@ -87,16 +93,38 @@ def open_footage(source: PathLike) -> Iterator[Footage]:
             stream.codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
             rate = _fraction(stream.guessed_rate or stream.average_rate or 25)
             tick = _fraction(stream.time_base or 1 / rate)
-            items = _decode(container.demux(stream, *sounds), source, round(1 / rate / tick))
+            aspect = _fraction(stream.sample_aspect_ratio or 1) or Fraction(1)
+            items = _decode(
+                container.demux(stream, *sounds), source, round(1 / rate / tick), aspect
+            )
             yield Footage(items, rate, tick, sounds, stream.frames or None)
+
+
+def _animation(source: PathLike) -> Footage:
+    pages = read_pages(source)
+    first = next(pages)
+    if first.milliseconds is None and suffix(source) != ".gif":
+        raise InputError(f"{source}: is a picture, and the output is a video; write a .png or .tif")
+
+    def shots() -> Iterator[Shot]:
+        elapsed = 0.0
+        for page in chain([first], pages):
+            yield Shot(page.pixels, round(elapsed))
+            elapsed += page.milliseconds or 0
+
+    return Footage(
+        shots(), Fraction(1000, max(round(first.milliseconds or 100), 1)), Fraction(1, 1000)
+    )
 
 
 def _fraction(ratio: Any) -> Fraction:
     return Fraction(ratio.numerator, ratio.denominator)
 
 
-def _decode(packets: Iterator[Any], source: PathLike, usual_ticks: int) -> Iterator[Any]:
-    last = None
+def _decode(
+    packets: Iterator[Any], source: PathLike, usual_ticks: int, aspect: Fraction
+) -> Iterator[Any]:
+    last, backdrop = None, Backdrop()
     try:
         for packet in packets:
             if packet.stream.type == "audio":
@@ -104,7 +132,7 @@ def _decode(packets: Iterator[Any], source: PathLike, usual_ticks: int) -> Itera
                     yield packet
                 continue
             for frame in packet.decode():
-                upright = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+                upright = viewed(frame, aspect, backdrop, MAX_FRAME_PIXELS)
                 in_order = last is None or (frame.pts is not None and frame.pts > last)
                 last = (frame.pts or 0) if in_order else (last or 0) + max(usual_ticks, 1)
                 yield Shot(upright, last)
