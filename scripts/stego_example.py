@@ -37,6 +37,10 @@ def main():
     write_image(FOLDER / "suspects/clean.png", photo(7))
     write_image(FOLDER / "suspects/embedded.png", simulate(photo(8), "s-uniward", 0.4, seed=0))
     write_image(FOLDER / "suspects/compressed.jpg", photo(9))
+    marked, note = photo(10), b"The parcel is under the third bench by the harbour. Come alone.\0"
+    bits = np.unpackbits(np.frombuffer(note, np.uint8))
+    marked.flat[: len(bits)] = marked.flat[: len(bits)] & 254 | bits
+    write_image(FOLDER / "suspects/message.png", marked)
 
 
 if __name__ == "__main__":

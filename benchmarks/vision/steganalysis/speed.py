@@ -1,6 +1,7 @@
 """Features, costs and one learner against sealwatch and conseal, and the command from cold."""
 
 import tempfile
+import time
 from pathlib import Path
 
 import conseal
@@ -22,11 +23,11 @@ def race_features(image):
         for channel in range(3):
             sealwatch.srmq1.extract(image[:, :, channel])
 
-    theirs = best_time(peer, repeats=1, warm_up=False)
-    ours = best_time(lambda: features(image, "scrmq1"))
-    race("SCRMQ1 of 512×512", ours, "sealwatch", theirs, "0.5 s; 118×")
-    ours = best_time(lambda: features(image))
-    race("All 21,157 features", ours, "sealwatch's SCRMQ1", theirs, "0.8 s; 74×")
+    theirs = best_time(peer, repeats=1, warm_up=False, clock=time.process_time)
+    ours = best_time(lambda: features(image, "scrmq1", jobs=1), clock=time.process_time)
+    race("SCRMQ1 of 512×512, one core each", ours, "sealwatch", theirs, "0.5 s; 118×")
+    ours = best_time(lambda: features(image, jobs=1), clock=time.process_time)
+    race("All 21,157 features, one core each", ours, "sealwatch's SCRMQ1", theirs, "0.8 s; 74×")
 
 
 def race_costs(channel):

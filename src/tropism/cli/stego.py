@@ -24,7 +24,7 @@ from tropism.core.errors import InputError
 if TYPE_CHECKING:
     from tropism.vision.steganalysis.batches import Problem
 
-app = App(name="stego", help="Detect payloads hidden in colour photos.")
+app = App(name="stego", help="Detect payloads hidden in pictures.")
 
 
 @app.command
@@ -45,7 +45,8 @@ def features(
     out
         The .npz file to write.
     kind
-        srmq1 (12,753 features), scrmq1 (18,157), gradient (3,000) or all.
+        srmq1 (12,753 features), scrmq1 (18,157), gradient (3,000), all, or jpeg for the
+        coefficients of JPEG files.
     """
     from tropism.vision.steganalysis import extract
 
@@ -64,8 +65,9 @@ def features(
 def train(
     *covers: str,
     out: Output,
-    method: str = "s-uniward",
-    payload: float = 0.2,
+    method: str | None = None,
+    payload: float | None = None,
+    stegos: str | None = None,
     crop: int | None = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -78,13 +80,18 @@ def train(
     Parameters
     ----------
     covers
-        Clean lossless photos, or folders of them.
+        Clean photos, all lossless or all JPEG, or folders of them.
     out
         The .npz file to save the detector in.
     method
-        The embedding to simulate: s-uniward or wow.
+        The embedding to simulate: s-uniward (the default) or wow; in JPEG files steghide, outguess
+        (by default both) or nsf5.
     payload
-        Bits a pixel and channel.
+        Bits a pixel and channel, by default 0.2; in JPEG files bits a nonzero AC coefficient, by
+        default 0.1.
+    stegos
+        A folder with what a real tool made of each cover, under the cover's name. It takes the
+        place of simulation.
     crop
         Cut each photo into tiles of this many pixels a side.
     """
@@ -95,6 +102,7 @@ def train(
         covers,
         method,
         payload,
+        stegos=stegos,
         crop=crop,
         compare=report is not None,
         seed=seed,
@@ -108,9 +116,11 @@ def train(
         print_json(result)
     else:
         facts = {
+            "Error on left-out photos": result.error,
+            "False alarms on them": result.false_alarms,
+            "Share of them taken for another source": result.refused,
             "Photos": len(result.photos),
             "Pairs": result.pairs,
-            "Error on left-out photos": result.error,
             "Without gradient features": result.error_without_gradient,
             "Learners": f"{result.learners}, of {result.subspace} features each",
             "Saved": out,
@@ -122,24 +132,25 @@ def train(
 @app.command
 def detect(
     *images: str,
-    model: Path,
+    model: Path | None = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     report: Report = None,
     json: Json = False,
 ) -> int:
-    """Call each picture cover, stego or unsuitable. Exit 1 if any is stego.
+    """Call each picture cover, stego or unsuitable. Exit 1 unless all are covers.
 
     Parameters
     ----------
     images
         Picture files, or folders of them.
     model
-        A detector that `tropism stego train` saved.
+        A detector that `tropism stego train` saved. Without one, only the traces of common tools
+        are looked for.
     """
     from tropism.vision import steganalysis
 
-    detector = steganalysis.Detector.load(model)
+    detector = steganalysis.Detector.load(model) if model else None
     result = steganalysis.detect(images, detector, jobs=jobs, scheduler=scheduler)
     if report:
         steganalysis.write_detection_report(report, result, detector)
@@ -148,8 +159,8 @@ def detect(
     elif result.images:
         rows = [(each.path, each.verdict, each.score, each.reason or "") for each in result.images]
         print_table(["Picture", "Verdict", "Score", "Reason"], rows)
-    found = any(each.verdict == "stego" for each in result.images)
-    return _status(result.errors, result.interrupted) or int(found)
+    doubtful = any(each.verdict != "cover" for each in result.images)
+    return _status(result.errors, result.interrupted) or int(doubtful)
 
 
 def _check_not_a_picture(out: Path) -> None:

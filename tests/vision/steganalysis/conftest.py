@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tropism.core.examples import EXAMPLES
-from tropism.vision.steganalysis import train
+from tropism.vision.steganalysis import train, training
 
 
 @pytest.fixture(scope="session")
@@ -13,8 +13,9 @@ def cases():
 
 
 @pytest.fixture
-def example(tmp_path):
+def example(tmp_path, monkeypatch):
     """The shipped covers and suspects, in the folder where `cli` runs."""
+    monkeypatch.setattr(training, "MOST_WINDOWS_A_PHOTO", 1)  # training is then twice as quick
     return shutil.copytree(EXAMPLES / "stego", tmp_path, dirs_exist_ok=True)
 
 

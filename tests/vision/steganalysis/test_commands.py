@@ -5,10 +5,11 @@ import pytest
 from distributed import LocalCluster
 from PIL import Image, ImageDraw
 
+from benchmarks.vision.steganalysis import protocol
 from tropism.core.files import read_model, write_model
-from tropism.vision.images import read_image, write_image
-from tropism.vision.steganalysis import detect, features, simulate, train, training
-from tropism.vision.steganalysis.batches import for_each_picture
+from tropism.vision.images import Page, read_image, write_image, write_pages
+from tropism.vision.steganalysis import Detector, detect, features, simulate, train, training
+from tropism.vision.steganalysis.batches import for_each_file
 
 TRAIN = ["stego", "train", "--payload", "0.4", "--out", "model.npz", "--json"]
 
@@ -66,6 +67,7 @@ def test_detect_tells_stego_from_cover_and_keeps_paths_as_given(cli, example, st
         "./suspects/clean.png": "cover",
         "./suspects/compressed.jpg": "unsuitable",
         "./suspects/embedded.png": "stego",
+        "./suspects/message.png": "stego",
     }
     assert cli("stego", "detect", "suspects/clean.png", "--model", stego_model).status == 0
 
@@ -91,7 +93,7 @@ def test_what_is_no_lossless_photo_is_unsuitable(cli, example, cases, stego_mode
     photo.save(folder / "renamed.png", "JPEG", quality=100)
     given = [folder, cases / "blank.png", cases / "ramp-odd-size.png"]
     outcome = cli("stego", "detect", *given, "--model", stego_model, "--json")
-    assert (outcome.status, list(verdicts(outcome).values())) == (0, ["unsuitable"] * 9)
+    assert (outcome.status, list(verdicts(outcome).values())) == (1, ["unsuitable"] * 9)
 
 
 def test_training_leaves_out_copies_and_unsuitable_covers(cli, example, cases):
@@ -134,24 +136,51 @@ def test_too_many_pairs_are_refused_from_the_headers(cli):
 
 @pytest.mark.parametrize(
     "damage",
-    [{"subspaces": np.array([[10**6]])}, {"thresholds": np.zeros(2)}, {"area": "wide"}],
+    [
+        {"subspaces": np.array([[10**6]])},
+        {"thresholds": np.zeros(2)},
+        {"area": "wide"},
+        {"source_limits": np.zeros(2)},
+    ],
 )
 def test_a_damaged_model_is_refused(cli, example, stego_model, damage):
-    write_model("bad.npz", "stego", 1, read_model(stego_model, "stego", 1) | damage)
+    write_model("bad.npz", "stego", 2, read_model(stego_model, "stego", 2) | damage)
     outcome = cli("stego", "detect", "suspects", "--model", "bad.npz")
     assert outcome.status == 2 and "damaged" in outcome.err
 
 
-@pytest.mark.parametrize(("threshold", "verdict"), [(-1, "stego"), (9, "cover")])
-def test_a_model_of_the_first_format_opens(cli, example, threshold, verdict):
-    header = (
-        '{"format": "tropism.stego", "version": 1, "method": "wow", "payload": 0.2,'
-        ' "colour": true, "area": 4096, "error": 0.1}'
-    )
-    learner = {"subspaces": [[0]], "weights": [[1.0]], "thresholds": [threshold]}
-    np.savez("first.npz", __header__=np.bytes_(header), **learner)
-    outcome = cli("stego", "detect", "suspects/clean.png", "--model", "first.npz", "--json")
-    assert verdicts(outcome) == {"suspects/clean.png": verdict}
+def test_a_model_of_the_first_release_answers_as_it_did_and_says_what_it_lacks(cli, example, cases):
+    model = cases / "detector-0.1.0.npz"
+    Detector.load(model).save("again.npz")
+    for path in (model, "again.npz"):
+        clean, _, embedded, _ = cli("stego", "detect", "suspects", "--model", path, "--json").json[
+            "images"
+        ]
+        assert [(each["verdict"], each["score"]) for each in (clean, embedded)] == [
+            ("cover", 0),
+            ("stego", 1),
+        ]
+        assert all("cannot check the source" in each["reason"] for each in (clean, embedded))
+
+
+def test_a_resized_or_once_compressed_photo_gets_no_verdict_from_the_model(
+    cli, example, stego_model
+):
+    (example / "other").mkdir()
+    photo = read_image("suspects/clean.png")
+    for number, picture in enumerate(protocol.resized(photo) + protocol.once_jpeg(photo)[2:]):
+        write_image(f"other/{number}.png", picture)
+    outcome = cli("stego", "detect", "other", "--model", stego_model, "--json")
+    assert outcome.status == 1 and len(outcome.json["images"]) == 4
+    for finding in outcome.json["images"]:
+        assert (finding["verdict"], finding["score"]) == ("unsuitable", None)
+        assert "another source" in finding["reason"]
+
+
+def test_every_page_is_judged(example, stego_model):
+    pages = [Page(read_image(example / f"suspects/{n}.png")) for n in ("clean", "embedded")]
+    write_pages(example / "two.tif", pages)
+    assert detect(example / "two.tif", Detector.load(stego_model)).images[0].verdict == "stego"
 
 
 def test_dask_gives_the_result_of_local_cores(cli, example):
@@ -165,14 +194,14 @@ def test_dask_gives_the_result_of_local_cores(cli, example):
 
 
 def test_an_interrupt_keeps_the_results_so_far(example):
-    def work(picture):
-        if picture.lossy:
+    def work(file):
+        if file.path.endswith(".jpg"):
             raise KeyboardInterrupt
-        return picture.pixels.shape
+        return file.raw[1:4]
 
     files = [str(path) for path in sorted((example / "suspects").iterdir())]
-    batch = for_each_picture(work, files, "", 1, None)
-    assert batch.interrupted and batch.results == [(files[0], (128, 128, 3))]
+    batch = for_each_file(work, files, "", 1, None)
+    assert batch.interrupted and batch.results == [(files[0], b"PNG")]
 
 
 def test_the_reports_draw_both_curves_and_names_stay_text(cli, example, open_page):
@@ -202,4 +231,6 @@ def test_unseen_kodak_photos_are_judged_within_the_target(data, tmp_path):
                 tmp_path / f"{number}{step}-stego.bmp", simulate(cover, "s-uniward", 0.2, step)
             )
     found = detect(tmp_path, detector).images
-    assert np.mean([(f.verdict == "stego") != f.path.endswith("stego.bmp") for f in found]) <= 0.18
+    assert np.mean([not f.path.endswith(f"{f.verdict}.bmp") for f in found]) <= 0.18
+    others = detect(data / "vision/covers", detector).images
+    assert {finding.verdict for finding in others} == {"unsuitable"}

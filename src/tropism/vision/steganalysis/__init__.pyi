@@ -1,10 +1,11 @@
 from .costs import cost_map as cost_map
-from .detector import Detection as Detection
+from .detection import Detection as Detection
+from .detection import Finding as Finding
+from .detection import detect as detect
 from .detector import Detector as Detector
-from .detector import Finding as Finding
-from .detector import detect as detect
 from .embedding import simulate as simulate
 from .ensemble import FldEnsemble as FldEnsemble
+from .evidence import Evidence as Evidence
 from .extraction import Extraction as Extraction
 from .extraction import extract as extract
 from .report import write_detection_report as write_detection_report

@@ -1,13 +1,14 @@
 """One piece of work for each of many pictures, on all cores or on Dask."""
 
 import os
+import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
-from tropism.core.errors import InputError
+from tropism.core.errors import InputError, InputWarning
 from tropism.core.files import PathLike, read_bytes
 from tropism.core.parallel import cores, executor
 from tropism.core.progress import track
@@ -19,6 +20,13 @@ Paths = PathLike | Iterable[PathLike]
 
 _WAITING_FILES = 1024
 _WAITING_BYTES = 2**28  # files are read here, since a worker may have no access to them
+
+
+class File(NamedTuple):
+    """A file's path, as it was given, and its bytes."""
+
+    path: str
+    raw: bytes
 
 
 @dataclass(frozen=True)
@@ -46,18 +54,30 @@ def listed(paths: Paths) -> list[str]:
     return files
 
 
-def for_each_picture(
-    work: Callable[[Picture], Result],
+def first_page(file: File) -> Picture:
+    """A file's samples, for work that takes one picture of a size that has features."""
+    picture = decode_exactly(file.raw, file.path)
+    checked(picture.pixels, file.path)
+    if len(picture.pages) > 1:
+        message = f"{file.path}: has {len(picture.pages)} pages or frames, and the first is used"
+        warnings.warn(message, InputWarning, stacklevel=2)
+    return picture
+
+
+def for_each_file(
+    work: Callable[..., Result],
     files: list[str],
     label: str,
     jobs: int | None,
     scheduler: str | None,
+    partners: Mapping[str, str] | None = None,
 ) -> Batch[Result]:
-    """`work` on each file's picture. A bad file costs no other result."""
+    """Call `work` with each `File`, and its partner if it has one. A bad file costs no other."""
+    groups = [(path, partners[path]) if partners else (path,) for path in files]
     results, errors = [], []
     try:
         with executor(jobs, scheduler) as pool:
-            outcomes = track(_outcomes(pool, work, files, cores(jobs)), label, len(files))
+            outcomes = track(_outcomes(pool, work, groups, cores(jobs)), label, len(files))
             for path, outcome in zip(files, outcomes, strict=True):
                 if isinstance(outcome, Problem):
                     errors.append(outcome)
@@ -69,18 +89,19 @@ def for_each_picture(
 
 
 def _outcomes(
-    pool: Executor, work: Callable[[Picture], Result], files: list[str], workers: int
+    pool: Executor, work: Callable[..., Result], groups: Sequence[tuple[str, ...]], workers: int
 ) -> Iterator[Result | Problem]:
     waiting: deque[tuple[Future[Result | Problem], int]] = deque()
-    for path in files:
+    for paths in groups:
         try:
-            raw = _content(path)
+            files = [File(path, _content(path)) for path in paths]
         except (InputError, OSError) as error:
             failed: Future[Result | Problem] = Future()
-            failed.set_result(_problem(path, error))
+            failed.set_result(_problem(paths[0], error))
             waiting.append((failed, 0))
         else:
-            waiting.append((pool.submit(_attempt, work, raw, path), len(raw)))
+            size = sum(len(file.raw) for file in files)
+            waiting.append((pool.submit(_attempt, work, files), size))
         while len(waiting) > workers and (
             waiting[0][0].done()
             or len(waiting) > _WAITING_FILES
@@ -97,11 +118,10 @@ def _content(path: str) -> bytes:
     return read_bytes(path)
 
 
-def _attempt(work: Callable[[Picture], Result], raw: bytes, path: str) -> Result | Problem:
+def _attempt(work: Callable[..., Result], files: list[File]) -> Result | Problem:
+    path = files[0].path
     try:
-        picture = decode_exactly(raw, path)
-        checked(picture.pixels, path)
-        return work(picture)
+        return work(*files)
     except InputError as error:
         return _problem(path, error)
     except MemoryError:

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 from tropism.core.files import PathLike
 from tropism.core.reports import Block, chart, facts, heading, table, write_report
 from tropism.vision.steganalysis.batches import Problem
-from tropism.vision.steganalysis.detector import Detection, Detector
-from tropism.vision.steganalysis.training import Training
+from tropism.vision.steganalysis.detection import Detection
+from tropism.vision.steganalysis.detector import Detector
+from tropism.vision.steganalysis.training import REAL_STEGOS, Training
 
 
 def roc_curve(
@@ -25,8 +26,17 @@ def roc_curve(
 
 
 def write_training_report(path: PathLike, training: Training) -> None:
-    """The ROC curves with whole photos left out, the search, and the error on each photo."""
-    fits = {"With gradient features" if training.detector.colour else "SRMQ1": training.fit}
+    """Write a page with the ROC curves, the search, and the error on each photo.
+
+    Parameters
+    ----------
+    path
+        The HTML file.
+    training
+        What `train` gave.
+    """
+    features = "With gradient features" if training.detector.colour else "SRMQ1"
+    fits = {"JPEG features" if training.detector.jpeg else features: training.fit}
     if training.fit_without_gradient:
         fits["Without gradient features"] = training.fit_without_gradient
     roc, search = go.Figure(), go.Figure()
@@ -43,9 +53,11 @@ def write_training_report(path: PathLike, training: Training) -> None:
     search.update_xaxes(title="Features a learner")
     search.update_yaxes(title="Error of a trial ensemble", rangemode="tozero")
     figures = {
+        "Error": training.error,
+        "False alarms": training.false_alarms,
+        "Taken for another source": training.refused,
         "Photos": len(training.photos),
         "Pairs": training.pairs,
-        "Error": training.error,
         "Without gradient features": training.error_without_gradient,
         "Learners": training.learners,
         "Features a learner": training.subspace,
@@ -69,26 +81,43 @@ def write_training_report(path: PathLike, training: Training) -> None:
     write_report(path, f"Detector of {_purpose(training.detector)}", blocks)
 
 
-def write_detection_report(path: PathLike, detection: Detection, detector: Detector) -> None:
-    """The verdicts, the most suspect first."""
+def write_detection_report(
+    path: PathLike, detection: Detection, detector: Detector | None = None
+) -> None:
+    """Write a page with the verdicts and their evidence, the most suspect first.
+
+    Parameters
+    ----------
+    path
+        The HTML file.
+    detection
+        What `detect` gave.
+    detector
+        The detector that it was given, if any.
+    """
     verdicts = [finding.verdict for finding in detection.images]
     counts = {name.title(): verdicts.count(name) for name in ("stego", "cover", "unsuitable")}
-    ranked = sorted(detection.images, key=lambda each: 1 if each.score is None else -each.score)
+    ranked = sorted(
+        detection.images,
+        key=lambda each: (-len(each.evidence), each.verdict == "cover", -(each.score or 0)),
+    )
     blocks: list[Block] = [
-        facts(counts | {"Error in training": detector.error}),
-        "The score is the share of learners that vote stego. It is not a probability, and it holds "
-        "only for photos from the same camera and processing as the training covers.",
+        facts(counts | ({"Error in training": detector.error} if detector else {})),
+        "An unsuitable picture was not judged. The score is the share of a model's learners that "
+        "vote stego, and is not a probability.",
         table(
             ["Picture", "Verdict", "Score", "Reason"],
             [(each.path, each.verdict, each.score, each.reason) for each in ranked],
         ),
         *_left_out(detection.errors),
     ]
-    write_report(path, f"Search for {_purpose(detector)}", blocks)
+    write_report(path, f"Search for {_purpose(detector) if detector else 'hidden data'}", blocks)
 
 
 def _purpose(detector: Detector) -> str:
-    return f"{detector.method.upper()} at {detector.payload:g} bits"
+    if detector.method == REAL_STEGOS:
+        return "a real tool's embedding"
+    return f"{detector.method.upper().replace(' AND ', ' and ')} at {detector.payload:g} bits"
 
 
 def _left_out(problems: list[Problem]) -> list[Block]:

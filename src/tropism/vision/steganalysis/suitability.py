@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from tropism.vision.images import Picture
 from tropism.vision.steganalysis.pixels import Pixels, tiles
 
 _EDGE = 24  # a larger second difference is an edge, which says nothing about noise
@@ -21,11 +20,8 @@ def essential_channels(pixels: Pixels) -> Pixels:
     return pixels[:, :, :1] if (pixels[:, :, 1:] == pixels[:, :, :1]).all() else pixels
 
 
-def objection(picture: Picture) -> str | None:
-    """Why the picture is unsuitable, or None."""
-    if picture.lossy:
-        return "JPEG or other lossy compression has removed its lowest bits"
-    pixels = essential_channels(np.atleast_3d(picture.pixels))
+def objection(pixels: Pixels) -> str | None:
+    """Why a picture, reduced to its essential channels, is unsuitable, or None."""
     calm = flat = smooth = 0
     for tile in tiles(pixels.shape, 2, 2):
         planes = np.moveaxis(pixels[tile], 2, 0).astype(np.int16, order="C")

@@ -1,0 +1,1 @@
+"""Steganalysis on the quantised DCT coefficients of JPEG files."""
