@@ -31,7 +31,8 @@ Corpora = Annotated[
 ]
 Lines = Annotated[bool, Parameter(help="Take each line as one sentence.")]
 Domain = Annotated[
-    Literal["science", "general"], Parameter(help="Scientific prose, or everyday English.")
+    Literal["science", "general", "findings"],
+    Parameter(help="Scientific and clinical prose, everyday English, or reports of findings."),
 ]
 ModelFile = Annotated[Path | None, Parameter(help="A model from `train`, not the shipped one.")]
 Parser = Annotated[Literal["spacy"] | None, Parameter(help="Also use a dependency parse.")]

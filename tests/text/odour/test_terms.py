@@ -43,11 +43,30 @@ def test_a_word_of_degree_counts_only_by_itself():
 
 
 @pytest.mark.parametrize(
-    "term", ["not sweet", "no smoke or tar", "doesn't smell of fish", "smoke-free", "no smell"]
+    "term",
+    [
+        *("not sweet", "no smoke or tar", "doesn't smell of fish", "smoke-free", "no smell"),
+        *("smoke absent", "fruit missing", "smoky? no", "smoke: none", "Smoke (absent)", "smoke=0"),
+        *("smoke not detected", "smoke and tar absent", "smoke/tar gone", "no smoke/tar"),
+        *("missing fruit", "absence of smoke", "absent: smoke", "smoky? not at all", "w/o smoke"),
+        *("the smoke has disappeared", "smoke wasn't there", "smoke no longer present"),
+    ],
 )
 def test_a_negated_term_has_no_weight_and_is_not_unknown(term):
     (odour,) = profile([Answer("x", term)]).odours
     assert (odour.concepts, odour.unknown) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        *("lemon, smoke absent", "smoke gone, lemon", "lemon but smoke is not present"),
+        *("smoky? no, lemon", "lemon, not strong", "lemon not too much", "lemon not sweet"),
+        *("lemon not absent", "lemon and nothing more", "lemon, no smoke", "lemon, missing tar"),
+    ],
+)
+def test_a_denial_leaves_the_rest_of_the_term(term):
+    assert concepts(term) == ["lemon"]
 
 
 @pytest.mark.parametrize("term", ["xqzzt", "Blue xqzzt", "smells like", "12", "?", "lemn", "house"])

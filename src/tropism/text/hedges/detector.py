@@ -1,7 +1,7 @@
 """The detector: sentences in; verdicts, hedges and relations out."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice, pairwise
 from typing import get_args
 
 import numpy as np
@@ -9,7 +9,17 @@ from numpy.typing import NDArray
 
 from tropism.core.errors import InputError, unknown
 from tropism.core.files import PathLike
-from tropism.text.hedges import cues, lexicon, linear, parsing, relations, scopes, verdicts
+from tropism.text.hedges import (
+    clinical,
+    cues,
+    lexicon,
+    linear,
+    parsing,
+    relations,
+    scopes,
+    senses,
+    verdicts,
+)
 from tropism.text.hedges.lexicon import Candidate
 from tropism.text.hedges.model import Model, shipped
 from tropism.text.hedges.records import ONLY_LISTED, Domain, Hedge, Parser, Relation, Sentence
@@ -18,7 +28,7 @@ from tropism.text.hedges.tagging import Tagged, lowered
 from tropism.text.words import Span, token_texts
 
 LISTED = 0.9
-"""The probability given to a cue of everyday English, which no classifier has judged."""
+"""The probability given to a cue of everyday or clinical English, which no model has judged."""
 
 OUT_OF_DOMAIN = 3.0
 """Everyday English divides the classifier's odds by this: it has seen only scientific senses."""
@@ -82,22 +92,32 @@ class Detector:
         """`relations` for a file of any size."""
         return self._relate(split_blocks(read_blocks(path), lines, path))
 
+    def _chance(self, tokens: list[str], words: list[str], found: Candidate) -> float:
+        """The probability that a candidate is a cue."""
+        if found.pattern.prior == "always":
+            return LISTED
+        if senses.is_plain(words, found):
+            return 0.0
+        if self.domain == "findings" and not senses.doubts_finding(found):
+            return 0.0
+        chance = linear.probability(self.model.cues, cues.features(tokens, words, found))
+        if self.domain == "general":
+            chance /= chance + (1 - chance) * OUT_OF_DOMAIN
+        return chance
+
     def _judge(self, text: str) -> tuple[float, list[Candidate]]:
         """The sentence's probability, and its cues."""
         tokens = token_texts(text)
-        words = lowered(tokens)
+        words = lexicon.uncontracted(lowered(tokens))
         best, accepted = 0.0, []
         for found in self._lexicon.scan(tokens, words):
-            if found.pattern.prior == "always":
-                chance = LISTED
-            else:
-                chance = linear.probability(self.model.cues, cues.features(tokens, words, found))
-                if self.domain == "general":
-                    chance /= chance + (1 - chance) * OUT_OF_DOMAIN
+            chance = self._chance(tokens, words, found)
             if chance >= 0.5:
                 accepted.append(found)
             if chance > best and found.pattern.kind not in ONLY_LISTED:
                 best = chance
+        if ruled := [e for e in clinical.scan(tokens, words) if not senses.is_plain(words, e)]:
+            best, accepted = max(best, LISTED), _joined(accepted, ruled)
         if self.model.sentences:
             best = verdicts.probability(self.model.sentences, self.model.windows, text)
             if best < 0.5:
@@ -143,14 +163,27 @@ class Detector:
         )
 
     def _relate(self, sentences: Iterator[tuple[int, str]]) -> Iterator[Relation]:
-        for sentence, tagged in self._annotate(sentences, tag_all=True):
-            if tagged:
-                yield from relations.extract(sentence, tagged)
+        annotated = chain(self._annotate(sentences, tag_all=True), [None])
+        for current, following in pairwise(annotated):
+            if current and current[1]:
+                yield from relations.extract(current[0], current[1], following and following[1])
 
 
 def _split(text: str, lines: bool) -> Iterator[tuple[int, str]]:
     """A byte-order mark that the caller left in the text is skipped, but counted."""
     return split_blocks([" " + text[1:] if text[:1] == "\ufeff" else text], lines, "the text")
+
+
+def _joined(accepted: list[Candidate], ruled: list[Candidate]) -> list[Candidate]:
+    """The cues in text order, with each ruled one that shares no token with another."""
+    doubts = [each for each in accepted if each.pattern.kind not in ONLY_LISTED]
+    taken = {at for each in doubts for part in each.parts for at in range(*part)}
+    for each in ruled:
+        if taken.isdisjoint(own := range(each.start, each.end)):
+            taken.update(own)
+            doubts.append(each)
+    listed = [e for e in accepted if e.pattern.kind in ONLY_LISTED and e.start not in taken]
+    return sorted(doubts + listed, key=lambda each: each.start)
 
 
 def _nested(spans: list[Span], found: list[Candidate]) -> list[Span]:

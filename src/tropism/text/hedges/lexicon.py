@@ -9,7 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from tropism.text.hedges.records import Domain
-from tropism.text.hedges.verbs import FORMS, forms
+from tropism.text.hedges.verbs import FORMS, NOT, forms
 from tropism.text.words import Span, word_set
 
 GAPS = {"~": 3, "…": 25}
@@ -82,14 +82,23 @@ _GENERAL = {
         revolutionary; unrivalled|unrivaled; unparalleled; award-winning; greatest; finest""",
 }
 
+# In a report of findings, these say that one holds only part of the time.
+_FINDINGS = "tend* to; sometimes; often; occasionally"
+
 # Everyday uses of those words that voice no doubt. They take their tokens, and are not reported.
 _IDIOMS = """think* of|about|back|twice|through|up; thinking|thoughts;
-    a|the|my|his|her|of|any|first|second thought; can|could hardly|barely|not|n't believe;
-    can't|cannot|cant|n't|not|to believe; believe* in|me|it; can ' t; can n't;
+    a|the|my|his|her|of|any|first|second thought; can|could hardly|barely|not believe;
+    cannot|to believe; believe* in|me|it; can ' t;
     guess what; to guess; no|a|the|of wonder; wonders; as ~ possible; make* ~ possible;
     the|these|our|those|whose authors|researchers|scientists|studies|reports|experts|doctors;
     look* like; or not; sooner or later; trash|tin|garbage|soda can"""
 
+_CONTRACTIONS = {
+    **dict.fromkeys(NOT, "not"),
+    **dict.fromkeys(("can't", "cant", "couldn't", "couldnt"), "cannot"),
+    **{f"{modal}n{mark}t": modal for modal in ("would", "should", "might") for mark in ("'", "")},
+    **{f"{modal}'ve": modal for modal in ("would", "should", "might", "could", "may", "must")},
+}
 _BREAKS = frozenset(";:.!?")
 _NOT_BEFORE_MODAL = word_set("a the his my your their its our")
 _BEFORE_MONTH = word_set("in of on since until till by from last next early late during")
@@ -205,10 +214,22 @@ class Lexicon:
         return found
 
 
+def uncontracted(words: list[str]) -> list[str]:
+    """Lower-case tokens with each contraction as the one of its words that can be a cue.
+
+    >>> uncontracted(["it", "isn't", "clear"])
+    ['it', 'not', 'clear']
+    """
+    return list(map(_CONTRACTIONS.get, words, words))
+
+
 def assemble(learned: list[str], domain: Domain) -> Lexicon:
     """The lexicon of a domain, with the patterns that a model took from its corpus."""
     own = [pattern(text, "epistemic", "learned") for text in learned if text.strip(" ~…")]
-    return Lexicon((general() if domain == "general" else []) + science() + own)
+    first = general() if domain == "general" else []
+    if domain == "findings":
+        first = [pattern(text, "epistemic", "always") for text in _FINDINGS.split(";")]
+    return Lexicon(first + science() + own)
 
 
 def runs(positions: list[int]) -> tuple[Span, ...]:

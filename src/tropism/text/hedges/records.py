@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from tropism.text.words import Span
 
-Domain = Literal["science", "general"]
+Domain = Literal["science", "general", "findings"]
 Parser = Literal["spacy"]
 
 KINDS = ("epistemic", "doxastic", "investigation", "condition", "weasel", "vague", "peacock")

@@ -6,16 +6,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from tropism.text.hedges import stances
 from tropism.text.hedges.phrases import MAX_WORDS, REACH, Phrases
 from tropism.text.hedges.records import Hedge, Phrase, Relation, Sentence
+from tropism.text.hedges.stances import Embedding, Stance
 from tropism.text.hedges.tagging import FINITE, Tagged
-from tropism.text.hedges.verbs import FORMS
+from tropism.text.hedges.verbs import FORMS, forms
 from tropism.text.words import Span, word_set
 
 _VERBS = re.compile(
     r"[RX]{0,4}(?:[MHBb][RX]{0,4}){0,4}(?:[VIEG](?:[RX]*T[RX]*(?:b[RX]*)?[IEb])*|[BbH]X?)"
 )
 _LINK = re.compile(r"R*X?(?:R*J[PT](?:I[PT]?)?|R*[PT]{1,2})?")
+_SUBJECT_CLAUSE = re.compile("D?[JN]*N(?=S)")
 _ROLE = re.compile(
     r"(?:role|effect|influence|impact|function|inhibitor|activator|regulator|mediator|inducer"
     r"|suppressor|repressor|modulator|stimulator|promoter|antagonist|agonist|cause|target|marker"
@@ -30,7 +33,9 @@ _COMPOUND = re.compile(
     r"|initiated|sensitive|inducible|responsive|evoked|enhanced|promoted|inhibited|controlled"
     r"|inducing)"
 )
-_REPORTING = re.compile(r"think|thought|sa[iy]|believ|kn[eo]w|guess|suppos|claim|suggest|hope")
+_REPORTING = re.compile(
+    r"think|thought|sa[iy]|believ|kn[eo]w|guess|suppos|claim|suggest|hope|den[yi]"
+)
 _TWO_OBJECTS = re.compile(r"sensiti[sz]|predispos|protect|prevent|convert|expos|target")
 _AUTHORS = word_set("we i results data findings study studies")
 _RESEARCH = re.compile(
@@ -114,6 +119,8 @@ class _Reader(Phrases):
         found = self.backward(start)
         if found and tags[found[0][0] - 1] in "VEBI":  # the cells that bind X secrete Y
             pronoun = tags.rfind("W", max(0, start - REACH), start)
+            if pronoun < 0 and (claim := _SUBJECT_CLAUSE.match(tags, 0, start)):
+                pronoun = claim.end()  # the claim that X binds Y is false
             return self.backward(pronoun) or found if pronoun > 0 else found
         return found
 
@@ -151,7 +158,8 @@ class _Reader(Phrases):
         linked = role and light and self.words[role] in ("of", "in", "on", "for")
         if linked and _ROLE.fullmatch(self.words[role - 1]) and role - start < MAX_WORDS:
             head, end = role - 1, role + 1
-        return head, end + (tags[end - 1 : end + 1] == "PG" and end + 1 in self.starting)
+        gerund = tags[end - 1] == "P" or self.words[head] in forms("deny")
+        return head, end + (gerund and tags[end] == "G" and end + 1 in self.starting)
 
     def _objects(self, head: int, end: int) -> list[Span]:
         tags = self.tags
@@ -275,14 +283,40 @@ def _with_parsed_verbs(tagged: Tagged) -> Tagged:
     return replace(tagged, tags="".join(tags))
 
 
-def extract(sentence: Sentence, tagged: Tagged) -> list[Relation]:
-    """The relations of an annotated sentence, in the order of their verbs."""
-    reader = _Reader(_with_parsed_verbs(tagged))
-    found = dict.fromkeys(_compounds(tagged, reader), False)
+def _standing(tagged: Tagged, embedded: list[Embedding], triple: Triple) -> Embedding | None:
+    """The embedding, if any, that keeps a triple from being a plain fact."""
+    start, end = triple.relation
+    if (own := stances.of_verb_group(tagged, start, end)) is not Stance.AFFIRMED:
+        return Embedding(start, end, own, "doxastic")
+    covering = [each for each in embedded if each.start <= triple.head < each.end]
+    if not covering or tagged.tags[max(0, start - 2) : start] == ",W":
+        return None  # An aside between commas is the writer's own.
+    refuted = [each for each in covering if each.stance is Stance.REFUTED]
+    if len(refuted) != 1:
+        return covering[-1]._replace(stance=Stance.OPEN)
+    # To refute a claim is not to refute the relative clauses and compounds inside it.
+    is_main = tagged.tags[start:end].lstrip("RX")[:1] in FINITE and tagged.tags[start - 1] != "W"
+    return refuted[0] if is_main else refuted[0]._replace(stance=Stance.OPEN)
+
+
+def extract(sentence: Sentence, tagged: Tagged, following: Tagged | None = None) -> list[Relation]:
+    """The relations of an annotated sentence, in the order of their verbs.
+
+    The `following` sentence may take them back, as `That is false.` does.
+    """
+    tagged = _with_parsed_verbs(tagged)
+    reader, embedded = _Reader(tagged), stances.embeddings(tagged)
+    if following and (stance := stances.retraction(following)) is not Stance.AFFIRMED:
+        embedded.insert(0, Embedding(0, len(tagged.words), stance, "epistemic"))
+    found: dict[Triple, tuple[bool, Embedding | None]] = {}
+    for placed in _compounds(tagged, reader):
+        at = bisect_right(tagged.spans, placed.head, key=lambda span: span[0]) - 1
+        token = Triple((at, at + 1), (at, at + 1), (at, at + 1), at)
+        found[placed] = False, _standing(tagged, embedded, token)
     for triple in (*reader.verbal(), *reader.nominal()):
         spans = (tagged.span(*part) for part in (triple.subject, triple.relation, triple.object))
         placed = Triple._make((*spans, tagged.spans[triple.head][0]))
-        found[placed] = _is_negated(reader.words, triple)
+        found[placed] = _is_negated(reader.words, triple), _standing(tagged, embedded, triple)
 
     def phrase(span: Span) -> Phrase:
         return Phrase(sentence.text[slice(*span)], *(sentence.start + end for end in span))
@@ -301,5 +335,13 @@ def extract(sentence: Sentence, tagged: Tagged) -> list[Relation]:
             enclosing.pop()
         kind, source = (enclosing[-1].kind, enclosing[-1].source) if enclosing else (None, None)
         parts = phrase(triple.subject), phrase(triple.relation), phrase(triple.object)
-        relations.append(Relation(*parts, bool(enclosing), found[triple], kind, source))
+        negated, embedding = found[triple]
+        if embedding:
+            refuted = embedding.stance is Stance.REFUTED and not negated
+            negated = negated or refuted
+            if embedding.attributed:
+                kind, source = embedding.kind, embedding.source
+            elif not refuted:  # This includes a refuted denial, which is too weak to be a fact.
+                kind = kind or embedding.kind
+        relations.append(Relation(*parts, kind is not None, negated, kind, source))
     return relations

@@ -77,6 +77,13 @@ _VERBLESS = re.compile(rf"(?:^|(?<=[S;]))[^{FINITE}SW;:]{{3,40}}(?=[;.])")
 _VERB_SLOT = re.compile("(?<=N)R?[NJE](?=[DNJO#])")
 _NAME = re.compile(r"[a-z]\s+(A|May(?!\s+[A-Z]))(?![\w'’-])")
 _ADVERBS_AFTER_IN = word_set("turn situ part fact")
+_CLAUSE_NOUNS = word_set(
+    """claim claims idea notion belief theory hypothesis view myth rumour rumours rumor rumors
+    allegation allegations assertion suggestion suggestions reports evidence proof fact finding
+    assumption misconception"""
+)
+"""After these, `that` may open a whole clause."""
+
 _LOOKAHEAD = 25
 
 
@@ -106,9 +113,14 @@ def word_class(word: str) -> str:
     return "J" if _ADJECTIVE.search(word) else "N"
 
 
-def _verb_follows(classes: str, position: int) -> bool:
-    """Whether a surely finite verb comes before this clause ends."""
+def _verb_follows(classes: str, position: int, in_subject: bool) -> bool:
+    """Whether a surely finite verb comes before this clause ends.
+
+    After a clause `in_subject` (the claim that … is false), one verb is the main clause's.
+    """
     ahead = classes[position + 1 : position + _LOOKAHEAD]
+    if in_subject:
+        ahead = re.sub("[VBHMs]", "", ahead, count=1)
     return re.match(r"[^SWC,;:]*?(?:[VBHMs]|d[DS])", ahead) is not None
 
 
@@ -168,6 +180,7 @@ def tag(words: list[str]) -> str:
     tags = []
     before, previous, verb, has_verb = "^", "", "", False
     fronted = classes[0] == "S"
+    in_subject = seen_verb = False
     for position, word in enumerate(words):
         kind, after = classes[position], classes[position + 1]
         following = words[position + 1] if position + 1 < len(words) else ""
@@ -178,23 +191,26 @@ def tag(words: list[str]) -> str:
         elif kind in "vn" and before in "C," and verb == "I" and (kind == "v" or after in "DNJ"):
             kind = "I"
         elif kind in "vnsz":
-            subject = "O" if previous in ("that", "this") and kind in "sz" else before
+            pronoun = previous in ("that", "this") and kind in "sz"
+            if before == "S" and kind == "z" and after in "vn":  # proof that masks cause harm
+                pronoun = words[position - 2] not in _CLAUSE_NOUNS
+            subject = "O" if pronoun else before
             finite = _present(kind, subject, _is_plural(previous), after, has_verb)
             if finite and kind in "nz" and after not in "DO" and subject != "O":
-                finite = not _verb_follows(classes, position)
+                finite = not _verb_follows(classes, position, in_subject)
             finite = finite or (before in "N)R" and (word, following) in _SURE_VERBS)
             kind = "V" if finite and (following != "of" or word.startswith("consist")) else "N"
         elif kind == "d" and words[position - 2 : position] == [")", "-"]:
             kind = "J"  # virus (EBV)-induced
         elif kind == "d":
-            follows = _verb_follows(classes, position)
+            follows = _verb_follows(classes, position, in_subject)
             subject = "O" if previous == "that" and after in "DP" else before
             kind = _past(subject, after, following == "by", has_verb, follows)
             if kind == "V" and before == "C" and verb == "E" and after not in "DS":
                 kind = "E"
         elif kind == "g":
             noun = word in _USUALLY_NOUNS and after != "D" and before not in "Bb"
-            noun = noun or (before in "NJD" and after in "VBHMsz.,C")
+            noun = noun or (before in "NJDS" and after in "VBHMsz.,C")
             adjective = before in "DJ" or (word, following) == ("transforming", "growth")
             kind = "N" if noun or following == "of" else "J" if adjective else "G"
         elif kind == "N" and after == "D" and before in "NOW" and not has_verb and word[-1] == "s":
@@ -213,11 +229,15 @@ def tag(words: list[str]) -> str:
             kind = "D"
         elif word == "that" and before in "N)" and after in "VBHMsvR":
             kind = "W"
+        elif word == "that" and previous in _CLAUSE_NOUNS:
+            in_subject = not seen_verb
         elif word == "as" and previous == "," and following != "well":
             has_verb = False
         tags.append(kind)
         if kind in "VIEG":
             verb = kind
+        if kind in FINITE:
+            in_subject, seen_verb = False, True
         has_verb = kind in FINITE or (has_verb and kind not in "SW;:")
         if word == "," and fronted and has_verb and after in "DO":
             has_verb = fronted = False  # the main clause opens

@@ -68,7 +68,7 @@ def _new_patterns(examples: Sequence[Example]) -> list[str]:
         if not example.marks:
             continue
         tokens, spans = token_texts(example.text), token_spans(example.text)
-        words = lowered(tokens)
+        words = lexicon.uncontracted(lowered(tokens))
         found = {candidate.parts for candidate in known.scan(tokens, words)}
         for mark in example.marks:
             places = _tokens_of(spans, mark.cue)
@@ -84,7 +84,7 @@ def fit_cues(examples: Sequence[Example]) -> tuple[list[str], Weights]:
     rows, labels, emphasis = [], [], []
     for example in track(examples, "Cues"):
         tokens = token_texts(example.text)
-        words = lowered(tokens)
+        words = lexicon.uncontracted(lowered(tokens))
         parts = [part for mark in example.marks or () for part in mark.cue]
         gold = set(_tokens_of(token_spans(example.text), parts)) if parts else set()
         for found in scanner.scan(tokens, words):

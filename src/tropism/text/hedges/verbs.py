@@ -44,6 +44,7 @@ prefer prepare prescribe preserve presume prevent proceed produce prohibit proli
 promote propagate propel propose prosecute protect prove provide provoke publish punish purify
 pursue put quench raise reach react reactivate read realise realize reassure rebuild receive
 recognise recognize recommend reconstitute recover recruit redirect reduce refer refine reflect
+rebut refute debunk disprove discredit dispel allege contend pretend repudiate invalidate falsify
 refuse regain regenerate regulate reinforce reject relate relax relieve rely remain remember remove
 render renew repel replace replicate represent repress reproduce require resemble reside resign
 resist resolve respond restore restrict resume retain retard retrieve reveal reverse revive revoke
@@ -89,10 +90,16 @@ wear:wore:worn win:won:won withdraw:withdrew:withdrawn withstand:withstood:withs
 write:wrote:written
 """
 _DOUBLING = word_set(
-    """admit ban begin clog commit confer control cut deter drop emit equip expel fit forbid forget
-    fulfil get hit incur infer let log occur offset omit overlap permit prefer propel put
-    refer repel run set shut spur stop submit transfer transmit trap win"""
+    """admit ban begin clog commit confer control cut deter dispel drop emit equip expel fit forbid
+    forget fulfil get hit incur infer let log occur offset omit overlap permit prefer propel put
+    rebut refer repel run set shut spur stop submit transfer transmit trap win"""
 )
+NOT = word_set(
+    """not n't isn't aren't wasn't weren't don't doesn't didn't hasn't haven't hadn't ain't
+    isnt arent wasnt werent dont doesnt didnt hasnt havent"""
+)
+"""`not`, and the auxiliaries that hold it, with or without their apostrophe."""
+
 _PASTS = {base: rest for base, *rest in (row.split(":") for row in _IRREGULAR.split())}
 
 

@@ -23,9 +23,24 @@ ALTERNATIVES = frozenset({"or", "nor"})
 """The conjunctions that a negation reaches across."""
 NEGATIONS = frozenset(
     {"no", "not", "non", "without", "never", "neither", "nor", "nothing", "none", "hardly"}
+    | {"nope", "arent", "werent", "couldnt"}
     | {"lack", "lacks", "lacking", "devoid", "odourless", "odorless", "unscented"}
     | {"isnt", "doesnt", "dont", "didnt", "wasnt", "cant", "cannot"}
 )
+ABSENCES = frozenset(
+    {"absent", "absence", "missing", "gone", "undetected", "undetectable", "imperceptible"}
+    | {"unnoticeable", "nonexistent", "nil", "zero", "disappeared", "vanished", "negative"}
+    | {"eliminated", "removed"}
+)
+"""With `NEGATIONS`, the words that can deny what stands before them: `smoke absent`."""
+PRESENCES = frozenset(
+    """
+    present detected detectable noticed noticeable perceived perceptible found observed noted
+    evident apparent discernible discerned anymore longer left whatsoever here today now completely
+    totally entirely largely definitely virtually practically absolutely detect notice
+    """.split()  # noqa: SIM905
+)
+"""What a denial may say of a smell without naming another: `smoke not detected`."""
 
 _ENDINGS = (
     *(("s", ""), ("es", ""), ("ies", "y"), ("y", ""), ("ey", ""), ("ish", ""), ("like", "")),

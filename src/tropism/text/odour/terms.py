@@ -1,17 +1,19 @@
 """From a word, phrase or sentence to the concepts that it evokes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from tropism.core.errors import needs_extra
 from tropism.text.odour.english import (
+    ABSENCES,
     ALTERNATIVES,
     CONJUNCTIONS,
     FILLER,
     INFLECTIONS,
     NEGATIONS,
+    PRESENCES,
     bases,
 )
 from tropism.text.odour.taxonomy import broader_words
@@ -29,7 +31,8 @@ WORDNET_STEP = 0.7
 SLIP = 0.9
 LEAST_SLIP_LETTERS = 5
 
-_PUNCTUATION = re.compile(r"[,;:.!?/()\[\]|+\n–—…]|\s-+\s")
+_PUNCTUATION = re.compile(r"([,;:.!?/()\[\]|+=\n–—…]+|\s-+\s)")
+_LEADING_DENIAL = r"(?:(?:absent|missing|zero)\b:?|not\s+(?:present|detected)\s*:|negative\s+for\b)"
 _REWRITES = (
     (re.compile(r"(?i)\b\w+n['’]t\b"), " not "),
     (re.compile(r"(?i)\bnot\s+(unlike|only|just)\b"), " like "),
@@ -37,9 +40,18 @@ _REWRITES = (
     (re.compile(r"(?i)\b(anything\s+but|except|apart\s+from|far\s+from)\b"), " without "),
     (re.compile(r"(?i)\b(\w+)[- ]free\b"), r", no \1,"),
     (re.compile(r"(?i)\bnon[- ](\w+)"), r", no \1,"),
+    (re.compile(r"(?i)\bnot\s+(absent|missing|gone|lacking)\b"), " "),
+    (re.compile(r"(?i)\b(absence\s+of\b|w/o\b)"), " without "),
+    (re.compile(rf"(?i)(^|[,;.]|\bbut|\band)\s*{_LEADING_DENIAL}(?=\s*\w)"), r"\1 no "),
+    (re.compile(r"(?<=\w\w)/(?=\w\w)"), " or "),
+    (re.compile(r"(?i)([:=?]\s*)(0|n|false)\s*(?=$|[,;])"), r"\1no"),
     (re.compile("&"), " and "),
 )
 _GRAMMAR = FILLER | CONJUNCTIONS | NEGATIONS
+_DENIALS = NEGATIONS | ABSENCES
+_CLOSING = _DENIALS - {"odourless", "odorless", "unscented", "nothing"}
+_NO_DESCRIPTOR = _GRAMMAR | PRESENCES
+_DEGREES = frozenset({"too", "much", "so", "only", "just", "mainly", "mostly"})
 
 
 @dataclass(frozen=True)
@@ -73,6 +85,63 @@ class _Piece(NamedTuple):
     start: int
     end: int
     concepts: Sequence[str]
+
+
+def _denial_start(said: list[str], labels: Container[str]) -> int | None:
+    """Where a closing denial begins, such as `absent` or `not detected at all`."""
+    start = None
+    for at in reversed(range(len(said))):
+        if said[at] in _CLOSING:
+            start = at
+        elif said[at] not in _NO_DESCRIPTOR or said[at] in labels or said[at] in _DEGREES:
+            break  # `not strong` and `not too much` deny a degree, and leave what came before
+    return start
+
+
+def _clauses(phrase: str) -> list[str]:
+    return re.split(r"(?i)\b(?:but|yet|though|then|with)\b", phrase)
+
+
+def _phrases(text: str, labels: Container[str]) -> list[str]:
+    """The phrases between punctuation marks, with each closing denial moved to the front.
+
+    >>> _phrases("sweet but smoke and tar absent; fruity? no", ())
+    ['sweet', 'no smoke nor tar', 'no fruity']
+    """
+    parts = _PUNCTUATION.split(text)
+    phrases: list[str] = []
+    marks = ""
+    for phrase, mark in zip(parts[::2], ["", *parts[1::2]], strict=True):
+        marks += mark
+        said = words(phrase)
+        if not said:
+            continue
+        denies = any(_denial_start(words(each), labels) is not None for each in _clauses(phrase))
+        for clause in _clauses(phrase) if denies else [phrase]:
+            start = _denial_start(own := words(clause), labels)
+            if start is not None and not _NO_DESCRIPTOR.issuperset(own[:start]):
+                phrases.append(_denied(clause[: word_spans(clause)[start][0]]))
+            elif start is not None and phrases and own == said and _answers(own, marks):
+                phrases[-1] = _denied(phrases[-1])
+            else:
+                phrases.append(clause.strip())
+        marks = ""
+    return phrases
+
+
+def _answers(denial: list[str], marks: str) -> bool:
+    """Whether a bare denial is about the phrase before: `smoky? no`, but not `sweet, no smell`."""
+    if not marks.strip(",;."):
+        return (
+            not ABSENCES.isdisjoint(denial)
+            or not PRESENCES.isdisjoint(denial)
+            or (marks == "," and _DENIALS.union(("at", "all", "really")).issuperset(denial))
+        )
+    return True
+
+
+def _denied(phrase: str) -> str:
+    return "no " + re.sub(r"(?i)\band\b", "nor", phrase.strip())
 
 
 class TermReader:
@@ -162,7 +231,7 @@ class TermReader:
             return reading
         for pattern, replacement in _REWRITES:
             text = pattern.sub(replacement, text)
-        for phrase in _PUNCTUATION.split(text):
+        for phrase in _phrases(text, self._owners):
             self._read_phrase(phrase, reading)
         if not reading.matches and not reading.negated and len(reading.unknown) < 2:
             denial = not reading.unknown and NEGATIONS.intersection(words(text))  # "no smell"

@@ -1,0 +1,101 @@
+import pytest
+
+CLAIM = "coffee causes cancer"
+REFUTED = [
+    "It is false that {}.",
+    "It's not true that {}.",
+    "It isn't the case that {}.",
+    "It is a common misconception that {}.",
+    "We refute the claim that {}.",
+    "The claim that {} is false.",
+    "Reports that {} were debunked by two trials.",
+    "He falsely claimed that {}.",
+    "It is wrong to say that {}.",
+    "Contrary to the belief that {}, it is safe.",
+    "Myth: {}.",
+    "They wrote that {}, but this is false.",
+    "They wrote that {}. That is false.",
+    "It is false that tea stains teeth and that {}.",
+]
+OPEN = [
+    "The study found no evidence that {}.",
+    "No study has shown that {}.",
+    "The trial failed to show that {}.",
+    "This does not mean that {}.",
+    "Evidence that {} is lacking.",
+    "I doubt that {}.",
+    "The maker did not deny that {}.",
+    "A blog claims that {}.",
+    "Is it true that {}?",
+]
+AFFIRMED = [
+    "Nobody denies that {}.",
+    "It cannot be denied that {}.",
+    "There is no doubt that {}.",
+    "There is no reason to doubt that {}.",
+    "The fact that {} is not disputed.",
+    "They did not know that {}.",
+    "It is true that {}.",
+    "Mice with no receptor showed that {}.",
+    "The finding that {} refutes the old view.",
+    "We refuted the claim that tea stains teeth and showed that {}.",
+    "Although the maker denied that tea stains teeth, {}.",
+    "It is false that tea stains teeth, but {}.",
+    "In mice, {}. They were rejected.",
+]
+
+
+def claim(detector, text):
+    (found,) = [each for each in detector.relations(text) if each.object.text == "cancer"]
+    assert found.subject.text == "coffee"
+    return found
+
+
+@pytest.mark.parametrize("frame", REFUTED)
+def test_a_refuted_claim_is_negated(science, general, frame):
+    assert claim(science, frame.format(CLAIM)).negated
+    assert claim(general, frame.format(CLAIM)).negated
+
+
+@pytest.mark.parametrize("frame", OPEN)
+def test_a_claim_left_open_is_uncertain_and_not_negated(science, frame):
+    found = claim(science, frame.format(CLAIM))
+    assert (found.uncertain, found.negated) == (True, False)
+
+
+@pytest.mark.parametrize("frame", AFFIRMED)
+def test_an_affirmed_claim_stays_a_fact(science, frame):
+    found = claim(science, frame.format(CLAIM))
+    assert (found.uncertain, found.negated) == (False, False)
+
+
+def test_a_denial_by_someone_else_is_theirs_and_not_the_writers(science):
+    found = claim(science, f"The minister denied that {CLAIM}.")
+    assert found.row()[3:] == [True, True, "doxastic", "The minister"]
+
+
+def test_a_refuted_denial_is_no_fact(science):
+    assert claim(science, "It is false that coffee does not cause cancer.").uncertain
+
+
+@pytest.mark.parametrize(
+    "text", ["The firm denied paying bribes.", "Vaccines were wrongly said to cause autism."]
+)
+def test_a_denial_inside_the_verb_group_negates_it(science, text):
+    (found,) = science.relations(text)
+    assert found.negated
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "False alarms cause delays.",
+        "The body rejected the graft that carried the virus.",
+        "The bank denied the loan, and the firm closed the plant.",
+        "The sensor triggers the alarm, which is wrong.",
+    ],
+)
+def test_words_of_denial_that_govern_no_claim_change_nothing(science, text):
+    found = science.relations(text)
+    assert found
+    assert not any(each.uncertain or each.negated for each in found)
