@@ -20,6 +20,7 @@ def train(
     out: Output,
     method: Literal["rerank", "usi"] = "rerank",
     language: str = "en",
+    parents: list[str] | None = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -28,22 +29,26 @@ def train(
     Parameters
     ----------
     corpus
-        TSV, CSV or JSON Lines files, or folders of .txt files with .tsv or .key files.
+        TSV, CSV, JSON or JSON Lines files, or folders of .json files or of .txt files with .tsv or
+        .key files.
     vocab
-        The vocabulary: OBO, SKOS, MeSH, or a table of URIs and labels.
+        The vocabulary: OBO, OBO Graphs JSON, SKOS, OWL, MeSH, or a table of URIs and labels.
     out
         The model to write (.npz). It holds the vocabulary.
     method
         rerank reads the text too; usi looks at similar documents' subjects alone.
     language
         The code of the language of labels and texts, such as en or fi.
+    parents
+        The relations that make parents, such as is_a,part_of.
     """
     from tropism.text.indexing import Indexer, read_corpus
     from tropism.text.indexing.model import check_model_path
     from tropism.text.ontology import Ontology
 
     check_model_path(out)
-    ontology = Ontology.read(vocab, language)
+    relations = parents and [name for each in parents for name in each.split(",")]
+    ontology = Ontology.read(vocab, language, relations)
     documents = [each for each in read_corpus(corpus, ontology) if each.subjects]
     subjects = [each.subjects for each in documents]
     indexer = Indexer(ontology, method, language, seed)
@@ -118,3 +123,34 @@ def evaluate(corpus: list[Path], /, *, model: Path, json: Json = False) -> None:
     documents = read_corpus(corpus, indexer.ontology)
     scores = indexer.evaluate([d.text for d in documents], [d.subjects for d in documents])
     (print_json if json else print_facts)(vars(scores))
+
+
+@app.command
+def serve(
+    model: list[Path],
+    *,
+    host: str = "127.0.0.1",
+    port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = 5000,
+    json: Json = False,
+) -> None:
+    """Serve models through Annif's REST API.
+
+    Parameters
+    ----------
+    model
+        Models written by train. Each is a project, whose id is its file's name without the ending.
+    host
+        The address to listen on. Like Annif's, the API asks for no credentials.
+    port
+        The port to listen on, or 0 for any.
+    """
+    from tropism.text.indexing.service import LOOPBACK, serve_models
+
+    def announce(url: str, projects: list[str]) -> None:
+        if json:
+            print_json({"url": url, "projects": projects})
+        say(f"Serving {', '.join(projects)} at {url}")
+        if host not in LOOPBACK:
+            say("warning: whoever can reach this address can ask for subjects")
+
+    serve_models(model, host, port, announce)

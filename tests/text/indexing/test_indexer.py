@@ -117,7 +117,10 @@ def test_eval_sums_the_counts_over_documents(cli, boats):
     Path("a.tsv").write_text(
         "canoe\t<urn:boats:canoe> <urn:boats:boat>\nferry\t<urn:boats:ferry>\n"
     )
-    assert cli("index", "eval", "a.tsv", "--model", "m.npz", "--json").json == pytest.approx(
+    scores = cli("index", "eval", "a.tsv", "--model", "m.npz", "--json").json
+    assert scores.pop("f1_at_5") == pytest.approx((2 / 3 + 1) / 2)
+    assert scores.pop("ndcg") == pytest.approx((1 / (1 + 1 / np.log2(3)) + 1) / 2)
+    assert scores == pytest.approx(
         {"documents": 2, "micro_f1": 4 / 5, "micro_precision": 1, "micro_recall": 2 / 3}
     )
 

@@ -5,3 +5,4 @@ from .indexer import Evaluation as Evaluation
 from .indexer import Indexer as Indexer
 from .indexer import Subject as Subject
 from .selection import usi as usi
+from .service import create_app as create_app

@@ -1,12 +1,12 @@
-"""Corpora in Annif's formats: TSV, CSV, JSON Lines, and folders of text files."""
+"""Corpora in Annif's formats: TSV, CSV, JSON, JSON Lines, and folders of documents."""
 
 import json
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tropism.core.errors import InputError, InputWarning
 from tropism.core.files import PathLike, read_text, suffix
@@ -14,6 +14,7 @@ from tropism.text.ontology import Ontology
 from tropism.text.words import fold
 
 _URI = re.compile(r"<[^<>]+>|[^\s<>]+")
+_JSON_DOCUMENT = '{"text": "…", "subjects": [{"uri": "…"}]}'
 _TABLES = (".csv", ".xlsx", ".xls", ".ods")
 
 
@@ -93,13 +94,21 @@ def _indexed(
 
 def _rows(path: Path, indexed: bool) -> Iterator[_Row]:
     if path.is_dir():
-        texts = sorted(each for each in path.iterdir() if suffix(each) == ".txt")
-        if not texts:
-            raise InputError(f"{path}: holds no .txt files")
-        return (_text_file(each, indexed) for each in texts)
+        inside = sorted(each for each in path.iterdir() if suffix(each) in (".txt", ".json"))
+        if not inside:
+            raise InputError(f"{path}: holds no .txt or .json files")
+        return (
+            row
+            for each in inside
+            for row in (
+                _json_file(each) if suffix(each) == ".json" else [_text_file(each, indexed)]
+            )
+        )
     if suffix(path) in _TABLES:
         return _table(path, indexed)
-    if suffix(path) in (".jsonl", ".ndjson", ".json"):
+    if suffix(path) == ".json":
+        return _json_file(path)
+    if suffix(path) in (".jsonl", ".ndjson"):
         return _json_lines(path)
     if suffix(path) == ".tsv" or (indexed and not _subject_file(path)):
         return _tab_lines(path)
@@ -149,23 +158,62 @@ def _table(path: Path, indexed: bool) -> Iterator[_Row]:
         yield _Row(f"row {number}", id or f"{path}:{number}", text, _URI.findall(uris))
 
 
+def full_text(text: str, metadata: Mapping[str, str]) -> str:
+    """A document's text under its title. With no text, all of its metadata stands for it.
+
+    >>> full_text("", {"year": "1999", "title": "Boats"})
+    'Boats\\n1999'
+    """
+    fields = {name.lower(): value.strip() for name, value in metadata.items()}
+    title = fields.pop("title", "")
+    if text.strip():
+        return text if text.lstrip().startswith(title) else f"{title}\n{text}"
+    return "\n".join(filter(None, (title, *fields.values())))
+
+
+def _json_row(record: Any, source: Path, place: str, name: str) -> _Row:
+    """One of Annif's JSON documents. `name` is its id if it states none."""
+    try:
+        text, metadata = record.get("text") or "", record.get("metadata") or {}
+        stated = record.get("subjects")
+        subjects = stated and [
+            each if isinstance(each, str) else str(each.get("uri") or each["label"])
+            for each in stated
+        ]
+        if not isinstance(stated, list | None) or not {"text", "metadata"} & record.keys():
+            raise TypeError
+        text = full_text(text, {k: v for k, v in metadata.items() if isinstance(v, str)})
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{source}, {place}: expected {_JSON_DOCUMENT}") from error
+    id = record.get("document_id", record.get("id"))
+    return _Row(place, name if id is None else str(id), text, subjects, named=True)
+
+
 def _json_lines(path: Path) -> Iterator[_Row]:
     for number, line in _lines(path):
         if not line.strip():
             continue
         try:
             record = json.loads(line)
-            text, stated = record["text"] or "", record.get("subjects")
-            subjects = stated and [
-                each if isinstance(each, str) else str(each.get("uri") or each["label"])
-                for each in stated
-            ]
-            if not isinstance(text, str) or not isinstance(stated, list | None):
-                raise TypeError
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-            raise InputError(
-                f'{path}, line {number}: expected {{"text": "…", "subjects": [{{"uri": "…"}}]}}'
-            ) from error
-        id = record.get("document_id", record.get("id"))
-        name = f"{path}:{number}" if id is None else str(id)
-        yield _Row(f"line {number}", name, text, subjects, named=True)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path}, line {number}: expected {_JSON_DOCUMENT}") from error
+        yield _json_row(record, path, f"line {number}", f"{path}:{number}")
+
+
+def _json_file(path: Path) -> Iterator[_Row]:
+    """One document, a list of them, a batch under `documents`, or JSON Lines."""
+    try:
+        content = json.loads(text := read_text(path))
+    except json.JSONDecodeError as error:
+        if not text[: error.pos].strip().count("\n"):
+            yield from _json_lines(path)
+            return
+        raise InputError(f"{path}, line {error.lineno}: is not valid JSON: {error.msg}") from error
+    except RecursionError as error:
+        raise InputError(f"{path}: nests too deeply; expected {_JSON_DOCUMENT}") from error
+    listed = content.get("documents") if isinstance(content, dict) else content
+    if not isinstance(listed, list):
+        yield _json_row(content, path, "document 1", f"{path}:1")._replace(place=path.name)
+        return
+    for number, record in enumerate(listed, 1):
+        yield _json_row(record, path, f"document {number}", f"{path}:{number}")

@@ -1,5 +1,6 @@
 """The indexer: train it on a collection, then ask it for the subjects of new texts."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -23,6 +24,8 @@ from tropism.text.ontology.hierarchy import pack
 Method = Literal["rerank", "usi"]
 
 SMALL_CORPUS_THRESHOLD = 0.3
+NDCG_LIMIT = 10
+"""Headings of a document that NDCG looks at, as in `annif eval`."""
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,27 @@ class Subject:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Proposed headings against the true ones, with counts summed over the documents."""
+    """Proposed headings against the true ones. Every score is from 0 to 1.
+
+    Attributes
+    ----------
+    documents
+        How many documents were scored.
+    micro_f1, micro_precision, micro_recall
+        Of the headings above the model's threshold, with counts summed over the documents.
+    f1_at_5
+        Annif's F1@5: the F1 of the five best headings, averaged over documents with a subject.
+    ndcg
+        Annif's NDCG: the discounted gain of the ten best headings over that of all the true ones,
+        averaged in the same way.
+    """
 
     documents: int
     micro_f1: float
     micro_precision: float
     micro_recall: float
+    f1_at_5: float = 0.0
+    ndcg: float = 0.0
 
 
 class Indexer:
@@ -101,7 +119,13 @@ class Indexer:
     def evaluate(self, texts: Iterable[str], subjects: Iterable[Iterable[str]]) -> Evaluation:
         """Score `predict` against the true subjects."""
         listed, gold = self._paired(texts, subjects)
-        found = [headings for headings, _ in self._ranked(listed, None)]
+        found, ranking = [], []
+        threshold = _threshold(self._model)
+        ranked = self._ranked(listed, len(self.ontology))
+        for own, (headings, scores) in zip(gold, ranked, strict=True):
+            found.append(headings[: sum(score >= threshold for score in scores)])
+            if own:
+                ranking.append((_f1(headings[:5], own), _ndcg(headings[:NDCG_LIMIT], own)))
         right = sum(len(own.intersection(each)) for own, each in zip(gold, found, strict=True))
         proposed, true = sum(map(len, found)), sum(map(len, gold))
         return Evaluation(
@@ -109,6 +133,7 @@ class Indexer:
             2 * right / max(proposed + true, 1),
             right / max(proposed, 1),
             right / max(true, 1),
+            *(np.mean(ranking, axis=0).tolist() if ranking else ()),
         )
 
     def save(self, path: PathLike) -> None:
@@ -143,7 +168,7 @@ class Indexer:
             (starts, headings), owners, features = propose(
                 sample, model.evidence, model.labels, model.ontology.hierarchy
             )
-            scores, threshold = _scores(model, features)
+            scores, threshold = _scores(model, features), _threshold(model)
             chosen = np.flatnonzero(scores >= (threshold if top is None else 1e-9))
             chosen = chosen[np.lexsort((-scores[chosen], owners[chosen]))]
             cuts = np.searchsorted(owners[chosen], np.arange(1, len(starts) - 1))
@@ -165,12 +190,27 @@ def _sample(texts: Texts, lexicon: Lexicon, pairs: NDArray[np.int64], labels: La
     return Sample(*texts, count_terms(texts, len(lexicon), pairs), find_mentions(texts, labels))
 
 
-def _scores(model: Model, features: Features) -> tuple[NDArray[np.float64], float]:
-    """The candidates' scores, and the least that is proposed."""
+def _f1(found: list[int], true: set[int]) -> float:
+    return 2 * len(true.intersection(found)) / (len(found) + len(true))
+
+
+def _ndcg(found: list[int], true: set[int]) -> float:
+    gain = sum(1 / math.log2(rank + 2) for rank, each in enumerate(found) if each in true)
+    return gain / sum(1 / math.log2(rank + 2) for rank in range(len(true)))
+
+
+def _threshold(model: Model) -> float:
+    """The least score that is proposed."""
     if model.ranker:
-        return model.ranker.scores(features), model.ranker.threshold
+        return model.ranker.threshold
+    return 0.5 if model.method == "usi" else SMALL_CORPUS_THRESHOLD
+
+
+def _scores(model: Model, features: Features) -> NDArray[np.float64]:
+    if model.ranker:
+        return model.ranker.scores(features)
     votes = np.minimum(features["votes_10"].astype(np.float64), 1)
     if model.method == "usi":  # a heading that it keeps ranks above any that it does not
-        return 0.51 * features["usi"] + 0.49 * votes, 0.5
+        return np.asarray(0.51 * features["usi"] + 0.49 * votes)
     stated = 0.5 * (features["alone"] > 0) + 0.5 * features["stated"]
-    return 1 - (1 - 0.8 * votes) * (1 - stated), SMALL_CORPUS_THRESHOLD
+    return np.asarray(1 - (1 - 0.8 * votes) * (1 - stated))

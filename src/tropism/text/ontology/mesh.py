@@ -38,7 +38,7 @@ def _xml_descriptors(path: PathLike) -> Iterator[Descriptor]:
 
     with reading(path) as stream:
         events = etree.iterparse(
-            stream, ("start", "end"), tag="DescriptorRecord", resolve_entities=False
+            stream, ("start", "end"), tag="DescriptorRecord", resolve_entities="internal"
         )
         record = None
         try:

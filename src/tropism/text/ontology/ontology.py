@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 
 from tropism.core.errors import InputError, InputWarning, unknown
 from tropism.core.files import PathLike
-from tropism.text.ontology.concept import Concept
+from tropism.text.ontology.concept import Concept, obo_id
 from tropism.text.ontology.hierarchy import Hierarchy, build_hierarchy, pack, similarities
 from tropism.text.ontology.reader import read_concepts
 
 Measure = Literal["lin", "resnik"]
 
 _MESH_URI = re.compile(r"https?://id\.nlm\.nih\.gov/mesh/(?:\d{4}/)?(\w+)")
-_OBO_URI = re.compile(r"https?://purl\.obolibrary\.org/obo/(\w+)_(\w+)")
 
 
 class Ontology:
@@ -75,9 +74,35 @@ class Ontology:
         return [each for each in found if each is not None and each != self._positions[origin]]
 
     @classmethod
-    def read(cls, path: PathLike, language: str = "en") -> Self:
-        """Read OBO, SKOS, MeSH or one of Annif's tables, with labels in `language` if it can."""
-        return cls(read_concepts(path, language), str(path))
+    def read(
+        cls, path: PathLike, language: str = "en", parents: Sequence[str] | None = None
+    ) -> Self:
+        """Read a vocabulary as it is published.
+
+        Parameters
+        ----------
+        path
+            OBO, OBO Graphs JSON, SKOS, OWL, MeSH or one of Annif's tables. It may be gzipped.
+        language
+            The code of the language whose labels come first.
+        parents
+            The relations that make parents, by name, id or URI, such as `["is_a", "part_of"]`.
+            `is_a` stands for the format's own hierarchy. That is the default, with `part_of`
+            added, and a warning, where it places more concepts than `is_a` does.
+
+        Returns
+        -------
+        Ontology
+            The live concepts of the file.
+
+        Raises
+        ------
+        InputError
+            If the file is damaged, holds no concepts, or does not use one of the relations.
+        """
+        if isinstance(parents, str):
+            parents = [parents]
+        return cls(read_concepts(path, language, parents), str(path))
 
     def state(self) -> dict[str, Any]:
         """The whole vocabulary as JSON's types, for a model that holds it."""
@@ -104,8 +129,8 @@ class Ontology:
         if id in self._positions:
             return self._positions[id]
         id = str(id).strip().removeprefix("<").removesuffix(">")
-        if id not in self._positions and (uri := _MESH_URI.fullmatch(id) or _OBO_URI.fullmatch(id)):
-            id = ":".join(uri.groups())
+        if id not in self._positions:
+            id = mesh[1] if (mesh := _MESH_URI.fullmatch(id)) else obo_id(id)
         return self._positions.get(id)
 
     def position(self, id: str) -> int:
@@ -124,6 +149,15 @@ class Ontology:
     def resolve(self, id: str) -> str:
         """The id of the live concept."""
         return self.ids[self.position(id)]
+
+    def uri(self, id: str) -> str:
+        """The concept's URI: NLM's for a MeSH descriptor, the PURL of an OBO term, else its id."""
+        id = self.resolve(id)
+        if re.fullmatch(r"D\d{6,}", id):
+            return f"http://id.nlm.nih.gov/mesh/{id}"
+        if re.fullmatch(r"[A-Za-z]\w*:[A-Za-z0-9]*\d", id) and not id.startswith("urn:"):
+            return f"http://purl.obolibrary.org/obo/{id.replace(':', '_')}"
+        return id
 
     def label(self, id: str) -> str:
         """The preferred label, or the id where there is none."""

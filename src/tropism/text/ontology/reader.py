@@ -1,63 +1,78 @@
 """Telling a vocabulary's format, and the two flat formats of Annif."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tropism.core.errors import InputError
-from tropism.core.files import PathLike, read_text, read_xml, reading, suffix
-from tropism.text.ontology.concept import Concept, language_rank
+from tropism.core.files import PathLike, read_text, reading, suffix
+from tropism.text.ontology.concept import Concept, Records, language_rank
 from tropism.text.ontology.mesh import read_mesh_text, read_mesh_xml
 from tropism.text.ontology.obo import read_obo
-from tropism.text.ontology.skos import read_skos
+from tropism.text.ontology.obographs import read_obographs
+from tropism.text.ontology.parents import with_parents
+from tropism.text.ontology.rdf import read_graph
+from tropism.text.ontology.triples import parse_rdf, parse_xml
 
 _HEAD_BYTES = 2**14
-_XML = re.compile(rb"\W*<(\?xml|!DOCTYPE|!--|(\w+:)?RDF\b|DescriptorRecordSet)")
+_XML = re.compile(rb"\W*<(\?xml|!DOCTYPE|!--|(\w+:)?(RDF|Ontology)\b|DescriptorRecordSet)")
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+_OWL_TEXT = re.compile(r"(?m)^(?:Prefix|Ontology)(?:\(|: )")
+_SYNTAXES = {".ttl": "TURTLE", ".nt": "TURTLE", ".n3": "TURTLE", ".trig": "TRIG", ".nq": "N_QUADS"}
 _TURTLE = re.compile(r"(?im)^[ \t]*(@?(prefix|base)\s|<[^>\n]*>\s+(<[^>\n]*>|a)\s+[<\"_])")
 _URI = re.compile(r"<[^\s<>]+>")
 _QUOTED = re.compile(r'^"([^"]*)"$')
-_FORMATS = "OBO, SKOS (Turtle, RDF/XML, N-Triples), MeSH (XML, text) or a table of uri and label"
+_FORMATS = (
+    "OBO, OBO Graphs JSON, SKOS or OWL (Turtle, RDF/XML, OWL/XML, N-Triples, JSON-LD), "
+    "MeSH (XML, text) or a table of uri and label"
+)
 
 
-def read_concepts(path: PathLike, language: str) -> list[Concept]:
+def read_concepts(path: PathLike, language: str, parents: Sequence[str] | None) -> list[Concept]:
     """The records of a vocabulary in any known format, which is told by its content."""
-    concepts = _records(path, language)
-    if not any(concept.id and not concept.obsolete for concept in concepts):
+    records = _records(path, language)
+    if not any(concept.id and not concept.obsolete for concept in records.concepts):
         raise InputError(f"{path}: holds no concepts; expected {_FORMATS}")
-    return concepts
+    return with_parents(records, parents, path)
 
 
-def _records(path: PathLike, language: str) -> list[Concept]:
+def _records(path: PathLike, language: str) -> Records:
     if suffix(path) in (".csv", ".xlsx", ".xls", ".ods"):
-        return list(_table(path, language))
+        return Records(list(_table(path, language)))
     with reading(path) as stream:
         head = stream.read(_HEAD_BYTES).replace(b"\0", b"")
     if _XML.match(head):
         if b"<DescriptorRecordSet" in head:
-            return read_mesh_xml(path)
-        return read_skos(_plain_xml(path), path, language, xml=True)
+            return Records(read_mesh_xml(path))
+        return read_graph(parse_xml(path), language)
     text = read_text(path)
+    if suffix(path) in _SYNTAXES:
+        return read_graph(parse_rdf(text, path, _SYNTAXES[suffix(path)]), language)
+    if suffix(path) in (".json", ".jsonld") or _JSON.match(text):
+        return _json(text, path, language)
     if re.search(r"(?m)^\*NEWRECORD", text[:_HEAD_BYTES]):
-        return read_mesh_text(text)
-    if suffix(path) in (".ttl", ".nt", ".n3"):
-        return read_skos(text, path, language, xml=False)
+        return Records(read_mesh_text(text))
     if suffix(path) == ".obo" or re.search(r"(?m)^\[Term\]", text):
-        return list(read_obo(text))
+        return read_obo(text)
+    if _OWL_TEXT.search(text[:_HEAD_BYTES]):
+        raise InputError(
+            f"{path}: is OWL in functional or Manchester syntax; save it as RDF/XML or Turtle"
+        )
     if _TURTLE.search(text[:_HEAD_BYTES]):
-        return read_skos(text, path, language, xml=False)
+        return read_graph(parse_rdf(text, path, "TURTLE"), language)
     if re.match(r'(?i)\s*"?uri"?[,;\t]', text):
-        return list(_table(path, language))
-    return list(_lines(text, path))
+        return Records(list(_table(path, language)))
+    return Records(list(_lines(text, path)))
 
 
-def _plain_xml(path: PathLike) -> bytes:
-    """The document in UTF-8 with no DTD: the RDF parser sets no bound on entities."""
-    root = read_xml(path)
-    from lxml import etree
-
-    etree.strip_elements(root, etree.Entity, with_tail=False)
-    for element in root.iter():
-        element.attrib.update(dict(element.attrib))  # writes out the entities that they hold
-    return bytes(etree.tostring(root, encoding="utf-8"))
+def _json(text: str, source: PathLike, language: str) -> Records:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source}: is not valid JSON: {error}") from error
+    if isinstance(document, dict) and ("graphs" in document or "nodes" in document):
+        return read_obographs(document, source)
+    return read_graph(parse_rdf(text, source, "JSON_LD"), language)
 
 
 def _lines(text: str, source: PathLike) -> Iterator[Concept]:
