@@ -27,10 +27,23 @@ UPRIGHT = -1
 class Descriptor:
     """Describes OpenCV keypoints, for `cv2.BFMatcher(cv2.NORM_L2)` or FLANN.
 
-    `method` is "accurate", "fast" or the paper's "rsd-hog". `nfeatures` keeps only that many of
-    the detector's strongest keypoints; 0 keeps all. Work is spread over `cv2.getNumThreads()`
-    threads, and one object may serve several callers at once.
+    Work is spread over `cv2.getNumThreads()` threads, and one object may serve several callers
+    at once.
 
+    Parameters
+    ----------
+    method
+        "accurate", "fast" or the paper's "rsd-hog".
+    nfeatures
+        Keep only this many of the detector's strongest keypoints; 0 keeps all.
+
+    Raises
+    ------
+    InputError
+        If the method is unknown, or `nfeatures` is no count.
+
+    Examples
+    --------
     >>> image = np.random.default_rng(0).integers(256, size=(60, 80), dtype=np.uint8)
     >>> Descriptor().compute(image, [cv2.KeyPoint(40, 30, 4)])[1].shape
     (1, 128)

@@ -48,11 +48,28 @@ class Taps(NamedTuple):
 
 
 def rsd_hog(patches: ArrayLike) -> Floats:
-    """RSD-HoG of (n, 41, 41) patches, without smoothing: (n, 256) rows of length 1.
+    """Compute the RSD-HoG descriptor of ready-cut patches, without smoothing them.
 
-    A flat patch gives zeros. After Venkatrayappa, Montesinos and Diep, "Intermediate Report on
-    RSD-HoG"; `docs/descriptor.md` fixes what they leave open.
+    After Venkatrayappa, Montesinos and Diep, "Intermediate Report on RSD-HoG";
+    `docs/descriptor.md` fixes what they leave open.
 
+    Parameters
+    ----------
+    patches
+        Grey values, (n, 41, 41).
+
+    Returns
+    -------
+    ndarray
+        float32, (n, 256). A row has length 1, or is zeros for a flat patch.
+
+    Raises
+    ------
+    InputError
+        If the patches have another shape.
+
+    Examples
+    --------
     >>> rsd_hog(np.full((2, 41, 41), 7)).any(axis=1).tolist()
     [False, False]
     """

@@ -48,7 +48,21 @@ class Assumption:
 
 @dataclass(frozen=True)
 class Characterisation:
-    """What `tropism display fit` finds. The paper's parts are None without their patches."""
+    """What `tropism display fit` finds. Errors are in CIEDE2000.
+
+    Attributes
+    ----------
+    patches
+        The number of readable patches.
+    white_cdm2, black_cdm2
+        The model's range of luminance.
+    delta_e, paper_delta_e
+        The cross-validated error of our model and of the paper's.
+    channel_independence, constant_chromaticity
+        How far the paper's two assumptions hold. The paper's parts are None without their patches.
+    model, measurements
+        The model, fitted to all patches, and those patches.
+    """
 
     patches: int
     white_cdm2: float
@@ -81,7 +95,22 @@ def held_out(patches: Measurements, fold: int) -> NDArray[np.bool_]:
 
 
 def characterise(patches: Measurements) -> Characterisation:
-    """Fit and judge both models. Each fold makes all of the model's choices afresh."""
+    """Fit and judge both models. Each fold makes all of the model's choices afresh.
+
+    Parameters
+    ----------
+    patches
+        What `read_measurements` gave.
+
+    Returns
+    -------
+    Characterisation
+
+    Raises
+    ------
+    InputError
+        If the patches are too few to fit a model.
+    """
     model = DisplayModel().fit_measurements(patches)
     white = model.panel.white
 

@@ -62,8 +62,20 @@ def srgb_to_lab(rgb: Floats) -> Floats:
 
 
 def delta_e(first: Floats, second: Floats) -> Floats:
-    """CIEDE2000 between CIELAB colours (Sharma, Wu and Dalal, 2005).
+    """Compute CIEDE2000, the difference between colours (Sharma, Wu and Dalal, 2005).
 
+    Parameters
+    ----------
+    first, second
+        CIELAB colours along the last axis. Their shapes must broadcast.
+
+    Returns
+    -------
+    ndarray
+        A difference for each pair.
+
+    Examples
+    --------
     >>> round(float(delta_e(np.array([50, 2.6772, -79.7751]), np.array([50, 0, -82.7485]))), 4)
     2.0425
     """

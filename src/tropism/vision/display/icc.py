@@ -25,12 +25,39 @@ WIDENING = 0.02
 
 
 def write_icc(path: PathLike, model: DisplayModel, name: str = "Display") -> None:
-    """Write `icc_profile` to a file."""
+    """Write `icc_profile` to a file, whole or not at all.
+
+    Parameters
+    ----------
+    path
+        The file.
+    model
+        A fitted display model.
+    name
+        The description that programs show.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be written there.
+    """
     write_bytes(path, icc_profile(model, name))
 
 
 def icc_profile(model: DisplayModel, name: str = "Display") -> bytes:
-    """A display-class profile, adapted to D50 by Bradford."""
+    """Make a display-class ICC profile, adapted to D50 by Bradford.
+
+    Parameters
+    ----------
+    model
+        A fitted display model.
+    name
+        The description that programs show.
+
+    Returns
+    -------
+    bytes
+    """
     panel, white = model.panel, model.predict(np.ones(3))
     cones = (BRADFORD @ D50) / (BRADFORD @ (white / white[1]))
     adaptation = np.linalg.solve(BRADFORD, cones[:, None] * BRADFORD)

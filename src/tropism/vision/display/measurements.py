@@ -30,9 +30,18 @@ _NEEDS_WHITE = "so they have no absolute scale; give the luminance of white in c
 
 @dataclass(frozen=True)
 class Measurements:
-    """`rgb` (n, 3) in 0-1 and the `xyz` (n, 3) that each gave, in cd/m².
+    """Patches that were shown on a display, and the light that each gave.
 
-    `calibration` (3, 256) holds the video-card curves that were loaded during the run.
+    Attributes
+    ----------
+    rgb
+        (n, 3), from 0 to 1.
+    xyz
+        (n, 3), in cd/m².
+    calibration
+        (3, 256): the video-card curves that were loaded during the run, if any.
+    source
+        The name of the file, for errors.
     """
 
     rgb: Floats
@@ -91,7 +100,25 @@ def checked(patches: Measurements, names: Sequence[str] | None = None) -> Measur
 
 
 def read_measurements(path: PathLike, white: float | None = None) -> Measurements:
-    """Read a `.ti3` file or a table. `white`, in cd/m², sets the scale of the readings."""
+    """Read a display's measurements. Unreadable patches are left out with a warning.
+
+    Parameters
+    ----------
+    path
+        An ArgyllCMS `.ti3` file, or a table with columns R, G, B, X, Y and Z.
+    white
+        The luminance of white in cd/m², which sets the scale of the readings.
+
+    Returns
+    -------
+    Measurements
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, lacks a column, or has no absolute scale and `white` is not
+        given.
+    """
     if white is not None and not 0 < white < MAX_READING:
         raise InputError(f"white is {white:g}; expected a luminance above 0, in cd/m²")
     text = "" if suffix(path) in _TABLES else read_text(path, MAX_BYTES)

@@ -23,8 +23,18 @@ SAVED = (".json", ".npz")
 
 
 class DisplayModel:
-    """Tone curves, primaries and black, with a smooth correction for all that they miss.
+    """Predicts the light that a display gives for any RGB value.
 
+    It has tone curves, primaries and black, with a smooth correction for all that they miss.
+    Make one with `fit` or `from_file`.
+
+    Attributes
+    ----------
+    white_cdm2, black_cdm2
+        The luminance of white and of black, once it is fitted.
+
+    Examples
+    --------
     >>> rgb = np.random.default_rng(0).random((60, 3))
     >>> xyz = 0.2 + rgb**2.2 @ [[82, 43, 4], [72, 143, 24], [36, 14, 190]]
     >>> round(DisplayModel().fit(rgb, xyz).white_cdm2)

@@ -90,14 +90,18 @@ def count_greys(frame: Bytes, tiles_down: int, tiles_across: int, side: int) -> 
     return counts
 
 
+@kernel(inline="always")
+def _store_last(row: Bytes, colour: int) -> None:
+    """A word here would run into the next row, which another thread may have written."""
+    row[-3], row[-2], row[-1] = colour & 255, (colour >> 8) & 255, colour >> 16
+
+
 @kernel
 def _paint_row(palette: Words, keys: Words, curve: Words, row: Bytes) -> None:
     for x in range(len(keys) - 1):
         key = keys[x]
         _store_word(row, 3 * x, palette[uint64(key >> 8) + curve[uint64(key & 255)]])
-    # A word here would run into the next row, which another thread may have written.
-    colour = palette[uint64(keys[-1] >> 8) + curve[uint64(keys[-1] & 255)]]
-    row[-3], row[-2], row[-1] = colour & 255, (colour >> 8) & 255, colour >> 16
+    _store_last(row, palette[uint64(keys[-1] >> 8) + curve[uint64(keys[-1] & 255)]])
 
 
 @kernel
@@ -139,24 +143,27 @@ def paint_local(
     for x in range(width):
         tile, parts[x] = _between(x, width, across)
         starts[x] = tile * 256
-    lefts, rights = np.empty(width, np.float32), np.empty(width, np.float32)
     blended = np.zeros((across + 1) * 256, np.float32)  # the spare tile never has weight
-    same = np.empty(256, np.uint32)
-    for shade in range(256):
-        same[shade] = shade
+    # A grey's shades in a tile and in the next lie side by side, so that one load fetches both.
+    by_grey, by_pixel = np.empty(across * 256, np.uint64), np.empty(width, np.uint64)
+    shades_by_grey, shades_by_pixel = by_grey.view(np.float32), by_pixel.view(np.float32)
     for y in range(first, last):
         tile, part = _between(y, height, down)
         above, below = curves[tile].reshape(-1), curves[min(tile + 1, down - 1)].reshape(-1)
         for i in range(across * 256):
             blended[i] = above[i] + (below[i] - above[i]) * float32(part)
+        for i in range(across * 256):
+            shades_by_grey[2 * i], shades_by_grey[2 * i + 1] = blended[i], blended[i + 256]
         _describe(frame[y], colours.shape[1], planes, tints, keys)
         for x in range(width):
-            at = uint64(starts[x] + (keys[x] & 255))
-            lefts[x], rights[x] = blended[at], blended[at + uint64(256)]
+            by_pixel[x] = by_grey[uint64(starts[x] + (keys[x] & 255))]
         for x in range(width):
-            blend = int32(lefts[x] + (rights[x] - lefts[x]) * parts[x] + float32(0.5))
-            keys[x] = (keys[x] & ~255) | blend
-        _paint_row(palette, keys, same, out[y])
+            left, right = shades_by_pixel[2 * x], shades_by_pixel[2 * x + 1]
+            keys[x] = (keys[x] >> 8) + int32(left + (right - left) * parts[x] + float32(0.5))
+        row = out[y]
+        for x in range(width - 1):
+            _store_word(row, 3 * x, palette[uint64(keys[x])])
+        _store_last(row, palette[uint64(keys[-1])])
 
 
 @kernel

@@ -34,7 +34,17 @@ class Ramp:
 
 @dataclass(frozen=True)
 class RampModel:
-    """XYZ = M·(v_r(R), v_g(G), v_b(B)) + black (Benkhaled, Marc and Lafon-Pham, section 3.2)."""
+    """The paper's display model (Benkhaled, Marc and Lafon-Pham, section 3.2).
+
+    It is XYZ = M·(v_r(R), v_g(G), v_b(B)) + black.
+
+    Attributes
+    ----------
+    black
+        XYZ with all channels off.
+    ramps
+        What was measured of each channel alone.
+    """
 
     black: Floats
     ramps: tuple[Ramp, ...]

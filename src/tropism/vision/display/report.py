@@ -20,7 +20,15 @@ _CODES = np.arange(256)
 
 
 def write_display_report(path: PathLike, result: Characterisation) -> None:
-    """Tone curves, gamut, and the errors of both models."""
+    """Write a page with the tone curves, the gamut, and the errors of both models.
+
+    Parameters
+    ----------
+    path
+        The HTML file.
+    result
+        What `characterise` gave.
+    """
     model, patches = result.model, result.measurements
     errors = [("Model", result.delta_e), ("The paper's model", result.paper_delta_e)]
     spreads = [
@@ -53,7 +61,19 @@ def write_display_report(path: PathLike, result: Characterisation) -> None:
 def write_redrawing_report(
     path: PathLike, result: Redrawing, model: DisplayModel, name: str
 ) -> None:
-    """The first and last frames before and after, with their light and tone curves."""
+    """Write a page with the first and last frames before and after, their light and tone curves.
+
+    Parameters
+    ----------
+    path
+        The HTML file.
+    result
+        What `redraw` gave.
+    model
+        The display.
+    name
+        The source's name, for the title.
+    """
     figures = {
         "Frames": result.frames,
         "Limits, cd/m²": f"{result.low_cdm2:.4g} to {result.high_cdm2:.4g}",

@@ -36,8 +36,27 @@ def method_name(method: str) -> str:
 
 
 def cost_map(channel: ArrayLike, method: str) -> NDArray[np.float64]:
-    """The cost of a change by ±1 at each pixel of an (H, W) channel with values from 0 to 255.
+    """Compute the cost of a change by ±1 at each pixel.
 
+    Parameters
+    ----------
+    channel
+        (H, W), with values from 0 to 255.
+    method
+        "s-uniward" or "wow".
+
+    Returns
+    -------
+    ndarray
+        float64, (H, W).
+
+    Raises
+    ------
+    InputError
+        If the method is unknown, or the channel is not as described.
+
+    Examples
+    --------
     >>> float(cost_map(np.zeros((8, 8), np.uint8), "wow").max())
     10000000000.0
     """

@@ -4,13 +4,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from tropism.core.errors import InputError
 from tropism.vision.images import Picture, decode_exactly
 from tropism.vision.steganalysis.batches import File, Paths, Problem, for_each_file, listed
 from tropism.vision.steganalysis.detector import Detector
 from tropism.vision.steganalysis.domains import domain_of
 from tropism.vision.steganalysis.evidence import Evidence, evidence_in_file, evidence_in_samples
+from tropism.vision.steganalysis.jpeg.source import Compression, JpegSource, comb
 from tropism.vision.steganalysis.pixels import checked
+from tropism.vision.steganalysis.source import PixelSource
 
 LEAST_AREA = 1 / 16
 """Of the training pictures' area. Tables of fewer pixels are too sparse to compare with theirs."""
@@ -65,11 +70,23 @@ class Detection:
     interrupted: bool
 
 
+class _Trained(NamedTuple):
+    """The little that a worker needs to know of the detector."""
+
+    jpeg: bool
+    colour: bool
+    area: int
+
+
+class _Features(NamedTuple):
+    row: NDArray[np.float32]
+    compression: Compression | None
+
+
 class _Examination(NamedTuple):
     evidence: tuple[Evidence, ...]
-    score: float | None
-    objection: str | None
-    """Why a page, or the whole file, was not judged."""
+    pages: list[_Features | str]
+    """For each page what the detector needs, or why it cannot be judged."""
 
 
 def detect(
@@ -104,67 +121,74 @@ def detect(
     InputError
         If no picture is named. A bad file is listed under `errors`.
     """
-    batch = for_each_file(partial(_examine, detector), listed(images), "Suspects", jobs, scheduler)
+    trained = _Trained(detector.jpeg, detector.colour, detector.area) if detector else None
+    batch = for_each_file(partial(_examine, trained), listed(images), "Suspects", jobs, scheduler)
     findings = [_finding(path, examined, detector) for path, examined in batch.results]
     return Detection(findings, batch.errors, batch.interrupted)
 
 
 def _finding(path: str, examined: _Examination, detector: Detector | None) -> Finding:
-    evidence, score, objection = examined
+    evidence, pages = examined
+    votes = [
+        page if isinstance(page, str) or not detector else _vote(detector, page) for page in pages
+    ]
+    score = max((vote for vote in votes if isinstance(vote, float)), default=None)
     if evidence:
         return Finding(path, score, "stego", "; ".join(e.description for e in evidence), evidence)
     caveat = _NO_MODEL if detector is None else _UNCHECKED if detector.source is None else None
     if score is not None and score > 0.5:
         return Finding(path, score, "stego", caveat)
-    if objection:
-        return Finding(path, None, "unsuitable", objection)
+    for number, vote in enumerate(votes, 1):
+        if isinstance(vote, str):
+            return Finding(path, None, "unsuitable", _on_page(number, len(votes), vote))
     return Finding(path, score, "cover", caveat)
 
 
-def _examine(detector: Detector | None, file: File) -> _Examination:
+def _vote(detector: Detector, features: _Features) -> float | str:
+    """The detector's score for one page, or why it gives none."""
+    (row, compression), source, objection = features, detector.source, None
+    if isinstance(source, PixelSource):
+        objection = source.objection(row)
+    elif isinstance(source, JpegSource) and compression:
+        objection = source.objection(row, compression)
+    return objection or float(detector.committee.scores(row[None])[0])
+
+
+def _on_page(number: int, pages: int, text: str) -> str:
+    return f"page {number}: {text}" if pages > 1 else text
+
+
+def _examine(trained: _Trained | None, file: File) -> _Examination:
     evidence = evidence_in_file(file.raw, file.path)
     try:
         picture = decode_exactly(file.raw, file.path)
-        several = len(picture.pages) > 1
+        count = len(picture.pages)
         for number, page in enumerate(() if picture.lossy else picture.pages, 1):
             evidence += [
-                replace(found, description=_on_page(number, several, found.description))
+                replace(found, description=_on_page(number, count, found.description))
                 for found in evidence_in_samples(page)
             ]
         checked(picture.pixels, file.path)
-        if detector is None:
-            return _Examination(tuple(evidence), None, _NO_LOSSY_MODEL if picture.lossy else None)
-        votes = [_vote(detector, picture, page) for page in range(len(picture.pages))]
+        if trained is None:
+            return _Examination(tuple(evidence), [_NO_LOSSY_MODEL] if picture.lossy else [])
+        return _Examination(tuple(evidence), [_features(trained, picture, n) for n in range(count)])
     except InputError:
         if not evidence:
             raise
-        return _Examination(tuple(evidence), None, None)  # evidence stands without the samples
-    scores = [vote for vote in votes if isinstance(vote, float)]
-    objections = (
-        _on_page(number, several, vote)
-        for number, vote in enumerate(votes, 1)
-        if isinstance(vote, str)
-    )
-    return _Examination(tuple(evidence), max(scores, default=None), next(objections, None))
+        return _Examination(tuple(evidence), [])  # evidence stands without the samples
 
 
-def _on_page(number: int, several: bool, text: str) -> str:
-    return f"page {number}: {text}" if several else text
-
-
-def _vote(detector: Detector, picture: Picture, page: int) -> float | str:
-    """The detector's score for one page, or why it gives none."""
-    domain = domain_of(detector.jpeg, detector.area)
+def _features(trained: _Trained, picture: Picture, page: int) -> _Features | str:
+    domain = domain_of(trained.jpeg, trained.area)
     signal = domain.signal(picture, page)
     if isinstance(signal, str):
         return signal
     height, width, channels = signal.shape
-    if detector.colour and channels == 1:
+    if trained.colour and channels == 1:
         return "it is grey, and the detector was trained on colour photos"
-    if not detector.colour and channels == 3:
+    if not trained.colour and channels == 3:
         return "it is in colour, and the detector was trained on grey photos"
-    if height * width < LEAST_AREA * detector.area:
+    if height * width < LEAST_AREA * trained.area:
         return "it is far smaller than the training pictures; train on crops of its size"
-    row = domain.row(signal)
-    objection = detector.source.objection(signal, row) if detector.source else None
-    return objection or float(detector.committee.scores(row[None])[0])
+    compression = Compression(signal.tables, comb(signal)) if trained.jpeg else None
+    return _Features(domain.row(signal), compression)

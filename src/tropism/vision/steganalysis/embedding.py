@@ -30,8 +30,31 @@ def check_payload(payload: float) -> None:
 def simulate(
     image: ArrayLike, method: str, payload: float, seed: int | np.random.Generator | None = None
 ) -> Pixels:
-    """A copy of a uint8 image with the ±1 changes of `payload` bits a pixel and channel.
+    """Make the ±1 changes that an ideal coder would make to hide a payload.
 
+    Parameters
+    ----------
+    image
+        uint8, grey (H, W) or RGB (H, W, 3).
+    method
+        "s-uniward" or "wow".
+    payload
+        Bits a pixel and channel, from 0 to log₂3.
+    seed
+        A seed or a generator.
+
+    Returns
+    -------
+    ndarray
+        A changed copy of the image.
+
+    Raises
+    ------
+    InputError
+        If an argument is not as described.
+
+    Examples
+    --------
     >>> white = np.full((32, 32), 255, np.uint8)
     >>> np.unique(simulate(white, "s-uniward", 0.4, seed=1)).tolist()
     [254, 255]

@@ -22,12 +22,28 @@ _FLOATS = (np.float64, np.float32)
 class FldEnsemble(ClassifierMixin, BaseEstimator):
     """A majority vote of Fisher discriminants (Kodovský, Fridrich and Holub 2012).
 
-    Each of `n_estimators` learners sees `subspace` random features of a bootstrap sample; "auto"
-    chooses either by out-of-bag error. `n_jobs` is the number of threads, None for all cores.
+    Parameters
+    ----------
+    n_estimators
+        The number of learners, or "auto" to choose it by out-of-bag error.
+    subspace
+        The number of random features that each learner sees, or "auto".
+    random_state
+        The seed of the subspaces and bootstrap samples.
+    n_jobs
+        The number of threads; by default one for each core.
 
-    After `fit`, `n_estimators_` and `subspace_` hold the choices, `oob_error_` the mean of the
-    out-of-bag false-alarm and miss rates, and `search_` that error for each subspace tried.
+    Attributes
+    ----------
+    n_estimators_, subspace_
+        The choices that `fit` made.
+    oob_error_
+        The mean of the out-of-bag false-alarm and miss rates.
+    search_
+        That error for each subspace that was tried.
 
+    Examples
+    --------
     >>> covers = np.random.default_rng(0).normal(size=(40, 30))
     >>> X, y = np.vstack([covers, covers + 3]), np.repeat([0, 1], 40)
     >>> FldEnsemble(11, 10, random_state=0).fit(X, y).predict(X[[0, 40]]).tolist()

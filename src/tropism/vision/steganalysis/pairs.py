@@ -13,8 +13,8 @@ from tropism.core.errors import InputError, needs_extra
 from tropism.vision.steganalysis.alterations import ALTERATIONS
 from tropism.vision.steganalysis.batches import File, first_page
 from tropism.vision.steganalysis.domains import Domain, PixelDomain, domain_of
-from tropism.vision.steganalysis.jpeg.coefficients import Coefficients, Tables, compressed
-from tropism.vision.steganalysis.jpeg.source import comb
+from tropism.vision.steganalysis.jpeg.coefficients import Coefficients, compressed
+from tropism.vision.steganalysis.jpeg.source import Compression, comb
 from tropism.vision.steganalysis.pixels import Pixels
 from tropism.vision.steganalysis.source import NATIVE
 
@@ -47,7 +47,7 @@ class Recipe:
 class PhotoRows(NamedTuple):
     """`pairs` alternates covers and their stegos.
 
-    The source check alone uses the `extra` rows of a lossless photo, or a JPEG's last two fields.
+    The source check alone uses the `extra` rows of a lossless photo, or a JPEG's `compressions`.
     """
 
     pairs: Rows
@@ -56,8 +56,7 @@ class PhotoRows(NamedTuple):
     colour: bool
     area: int
     digest: int
-    tables: list[Tables]
-    combs: list[float]
+    compressions: list[Compression]
 
 
 def photo_rows(recipe: Recipe, file: File, stego_file: File | None = None) -> PhotoRows | str:
@@ -103,8 +102,7 @@ def photo_rows(recipe: Recipe, file: File, stego_file: File | None = None) -> Ph
         channels == 3,
         recipe.crop**2 if recipe.crop else height * width,
         digest,
-        [each.tables for each in covers if recipe.jpeg],
-        [comb(each) for each in covers if recipe.jpeg],
+        [Compression(each.tables, comb(each)) for each in covers if recipe.jpeg],
     )
 
 

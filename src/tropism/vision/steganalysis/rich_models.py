@@ -40,12 +40,30 @@ _ALONG, _DOWN = 0, 1
 def features(
     image: ArrayLike, kind: str = "all", jobs: int | None = None
 ) -> dict[str, NDArray[np.float64]]:
-    """The submodels of a uint8 image, grey (H, W) or RGB (H, W, 3), in order of name.
+    """Compute the rich-model and gradient features of an image.
 
-    `kind` is "srmq1" (12,753 spatial values, summed over the channels), "scrmq1" (with 5,404
-    colour values), "gradient" (3,000) or "all". A grey image has the spatial submodels only.
-    `jobs` threads share the work; by default, one for each core.
+    Parameters
+    ----------
+    image
+        uint8, grey (H, W) or RGB (H, W, 3). A grey image has the spatial submodels only.
+    kind
+        "srmq1" (12,753 spatial values, summed over the channels), "scrmq1" (with 5,404 colour
+        values), "gradient" (3,000) or "all".
+    jobs
+        The threads that share the work; by default one for each core.
 
+    Returns
+    -------
+    dict
+        The values of each submodel, in order of name.
+
+    Raises
+    ------
+    InputError
+        If the kind is unknown, or the image is not as described or under 8 pixels a side.
+
+    Examples
+    --------
     >>> found = features(np.zeros((16, 16, 3), np.uint8))
     >>> len(found), sum(map(len, found.values()))
     (135, 21157)

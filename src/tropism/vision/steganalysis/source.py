@@ -35,7 +35,7 @@ class PixelSource:
     offsets: NDArray[np.float64]
     limits: NDArray[np.float64]
 
-    def objection(self, signal: object, row: NDArray[np.float32]) -> str | None:
+    def objection(self, row: NDArray[np.float32]) -> str | None:
         """Why a picture with these features is not of the training source, or None."""
         excess = (self.weights @ row.astype(np.float64) + self.offsets) / self.limits
         if abs(excess).max() <= 1:

@@ -255,8 +255,7 @@ def _jpeg_source(photos: list[PhotoRows]) -> tuple[JpegSource, float]:
     sampled = photos[:: math.ceil(len(photos) / SOURCE_PAIRS)]
     return fit_jpeg_source(
         [_some_pairs(photo, len(sampled)) for photo in sampled],
-        [tables for photo in photos for tables in photo.tables],
-        [comb for photo in photos for comb in photo.combs],
+        [each for photo in photos for each in photo.compressions],
     )
 
 

@@ -6,6 +6,7 @@ detector is coarser: another quality, an earlier compression, or far smoother or
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,6 +50,13 @@ def comb(coefficients: Coefficients) -> float:
     return float(np.sort(bulges, axis=None)[-_TEETH:].mean())
 
 
+class Compression(NamedTuple):
+    """A JPEG's quantisation tables, and its `comb`."""
+
+    tables: Tables
+    comb: float
+
+
 @dataclass(frozen=True)
 class JpegSource:
     """The training pictures' quantisation tables, their teeth, and the span of their features."""
@@ -61,12 +69,12 @@ class JpegSource:
     axes: Rows
     most_distance: float
 
-    def objection(self, signal: Coefficients, row: Rows) -> str | None:
+    def objection(self, row: Rows, compression: Compression) -> str | None:
         """Why a picture with these features is not of the training source, or None."""
-        ratios = np.log(self.tables.clip(1) / signal.tables.clip(1))
+        ratios = np.log(self.tables.clip(1) / compression.tables.clip(1))
         if abs(ratios).mean(axis=(1, 2, 3)).min() > TABLE_TOLERANCE:
             return "it is of another source: no training cover has its JPEG quality"
-        if comb(signal) > self.most_comb:
+        if compression.comb > self.most_comb:
             return "it is of another source: unlike the training covers, it was compressed twice"
         if _distances(row, self.means, self.scales, self.axes) > self.most_distance:
             return "it is unlike the training covers: it is of another source"
@@ -86,7 +94,7 @@ class JpegSource:
 
 
 def fit_jpeg_source(
-    photos: Sequence[Rows], tables: Sequence[Tables], combs: Sequence[float]
+    photos: Sequence[Rows], compressions: Sequence[Compression]
 ) -> tuple[JpegSource, float]:
     """Learn from each photo's rows, and give the share of left-out rows that would be refused."""
     rows = np.concatenate(photos)
@@ -95,6 +103,7 @@ def fit_jpeg_source(
     left_out = np.concatenate(
         [_distances(rows[folds == n], *_span(rows[folds != n])) for n in np.unique(folds)]
     )
+    tables, combs = zip(*compressions, strict=True)
     source = JpegSource(
         np.unique(tables, axis=0),
         max(LEAST_COMB, SLACK * float(np.quantile(combs, NATIVE_SHARE))),
