@@ -4,14 +4,18 @@ The yardstick (`problems.py` and `score.py`) is in the `tuning` folder beside th
 """
 
 import sys
+from functools import partial
+from unittest import mock
 
 import numpy as np
 
 from benchmarks.measure import data
+from tropism import Tuner
 
 sys.path.insert(0, str(data().parent / "tuning"))
+import measured
 import score as yardstick
-from problems import JUMPING_GOALS, SLIDING_GOALS, Problem, peaks, queue, sigmoid
+from problems import CHANGES, JUMPING_GOALS, SLIDING_GOALS, Problem, peaks, queue, sigmoid
 
 
 def ridge(seed):
@@ -53,5 +57,28 @@ def kinks(seed):
     return Problem("kinks", seed, response, SLIDING_GOALS)
 
 
-__all__ = ["FAMILIES", "yardstick"]
+def play_family(problem, simulator=False, **options):
+    """The figures of `score.py` without the controls, which peers do not play, and with them.
+
+    A control's regret is replaced by that of the step before it.
+    """
+    roles, played = [], []
+
+    class Recording(Tuner):
+        def suggest(self, situation):
+            decision = super().suggest(situation)
+            roles.append(decision.role)
+            played.append(yardstick.as_array(decision.setting))
+            return decision
+
+    with mock.patch.object(yardstick, "Tuner", partial(Recording, **options)):
+        whole = yardstick.play(problem, simulator)
+    regrets = problem.optimum - problem.value(np.array(played)[:, None])[:, 0]
+    for step in np.flatnonzero(np.array(roles) == "control"):
+        regrets[step] = regrets[step - 1]
+    after_change = np.mean([regrets[step : step + 50].sum() for step in CHANGES])
+    return whole | {"regret": regrets.sum(), "after_change": after_change, "with_controls": whole["regret"]}
+
+
+__all__ = ["FAMILIES", "JUMPING_GOALS", "SLIDING_GOALS", "Problem", "measured", "sigmoid", "yardstick"]
 FAMILIES = {family.__name__: family for family in (peaks, queue, ridge, kinks)}

@@ -1,4 +1,25 @@
-def test_the_demo_gains_under_each_goal_and_draws_its_report(cli, tmp_path, open_page):
+"""The demo. Its clock is replaced, so that nothing here depends on the machine's speed."""
+
+import pytest
+
+from tropism.tuning.demo import experiment, stage
+
+
+@pytest.fixture
+def steady_speeds(monkeypatch):
+    """Real ratios, and speeds that fall with the level as zstd's do."""
+
+    def compress(chunk, setting):
+        level = setting["level"]
+        speed = 300 * 2 ** (-(level - 3) / (2.5 if level > 0 else 12))
+        return stage.compress(chunk[: 2**18], setting) | {"speed": max(speed, 450 * (level <= 0))}
+
+    monkeypatch.setattr(experiment, "compress", compress)
+
+
+def test_the_demo_gains_under_each_goal_and_draws_its_report(
+    cli, tmp_path, open_page, steady_speeds
+):
     phases = cli("demo", "--steps", 360, "--seconds", 600, "--json", "--report", "demo.html").json[
         "phases"
     ]
@@ -7,7 +28,7 @@ def test_the_demo_gains_under_each_goal_and_draws_its_report(cli, tmp_path, open
     )
     assert [list(phase["goal"]["weights"]) for phase in phases] == [["ratio"], ["speed"], ["ratio"]]
     assert min(small["ratio"], small_again["ratio"]) > 1.02
-    assert fast["ratio"] < 0.9  # sizes are exact, unlike times
+    assert (fast["speed"] > 1.2, fast["ratio"] < 0.9) == (True, True)
     assert all(phase["rules"] for phase in phases)
     page = open_page(tmp_path / "demo.html")
     assert page.locator(".annotation", has_text="goal: fastest").count() == 1

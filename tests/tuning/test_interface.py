@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.tuning.plant import CHEAP, IDLE, new_tuner, plant, play, survey
-from tropism import Choice, Goal, Integer, Maximize, Minimize, Real, Tuner
-from tropism.tuning import pending
+from tropism import Choice, Goal, Integer, Levels, Maximize, Minimize, Real, Tuner
+from tropism.tuning.problem.history import CAPACITY
+from tropism.tuning.store import memory
 
 
 def test_it_starts_at_the_exact_defaults():
@@ -33,16 +34,6 @@ def test_one_seed_gives_one_result_whatever_is_asked_between():
         return plant(situation, setting)
 
     assert play(new_tuner(), 60) == play(asking, 60, curious) != play(new_tuner(seed=1), 60)
-
-
-def test_reports_may_come_late_out_of_order_and_twice():
-    tuner = new_tuner()
-    decisions = [tuner.suggest(IDLE) for _ in range(5)]
-    metrics = plant(IDLE, decisions[0].setting)
-    assert all(tuner.report(decision.id, metrics) for decision in reversed(decisions))
-    assert not tuner.report(decisions[2], metrics)
-    assert not tuner.fail(decisions[2])
-    assert tuner.steps == 5
 
 
 @pytest.mark.parametrize(
@@ -80,13 +71,16 @@ def test_another_tuners_decision_is_refused():
         tuner.fail(new_tuner().suggest(IDLE))
 
 
-def test_decisions_that_are_never_reported_take_bounded_room(monkeypatch):
-    monkeypatch.setattr(pending, "MOST_WAITING", 3)
+def test_a_tuner_in_memory_takes_bounded_room_and_keeps_a_situation_met_long_ago(monkeypatch):
+    monkeypatch.setattr(memory, "MOST_RECORDS", 500)
     tuner = new_tuner()
-    first, second, *_ = (tuner.suggest(IDLE) for _ in range(4))
-    with pytest.raises(ValueError, match="older than the 3"):
-        tuner.fail(first)
-    assert tuner.fail(second)
+    play(tuner, 40, situation=lambda _: {"load": 1.0})
+    incumbent = tuner.incumbent({"load": 1.0})
+    for index in range(3 * CAPACITY):
+        tuner.learn(IDLE, {"power": index % 11 / 10}, plant(IDLE, {"power": index % 11 / 10}))
+    assert len(list(tuner.records())) < 2 * CAPACITY
+    assert tuner.incumbent({"load": 1.0}) == incumbent
+    assert tuner.best({"load": 1.0})["power"] == pytest.approx(0.6, abs=0.08)
 
 
 @pytest.mark.parametrize(
@@ -106,6 +100,10 @@ def test_decisions_that_are_never_reported_take_bounded_room(monkeypatch):
         (lambda: new_tuner(knobs={}), "at least one knob"),
         (lambda: new_tuner(knobs={f"k{i}": Real(0, 1) for i in range(257)}), "limit is 256"),
         (lambda: new_tuner(max_loss=-1), "max_loss"),
+        (lambda: new_tuner(worse_than=1), "factor above 1"),
+        (lambda: new_tuner(try_first=[{"powr": 1}]), 'did you mean "power"'),
+        (lambda: new_tuner(knobs={"power": Real(0, 1, active_if="power > 0")}), "itself"),
+        (lambda: new_tuner().suggest(IDLE, node=7), "node is 7"),
         (lambda: new_tuner(baseline={"power": 2}), "0.0 to 1.0"),
         (lambda: new_tuner(store="mysql://host/db"), "not served"),
         (lambda: new_tuner().suggest({"load": math.nan}), '"load" is nan'),
@@ -139,15 +137,15 @@ def test_a_bad_goal_leaves_the_old_one():
     ],
 )
 def test_a_goal_never_seen_is_served_at_the_next_step(goal, power):
-    tuner = survey(new_tuner())
-    assert tuner.suggest(IDLE).setting["power"] == pytest.approx(0.8, abs=0.06)
+    tuner = survey(new_tuner(controls=False))
+    assert play(tuner, 1)[0]["power"] == pytest.approx(0.8, abs=0.06)
     tuner.goal = goal
     assert tuner.suggest(IDLE).setting["power"] == pytest.approx(power, abs=0.06)
     assert tuner.best(IDLE)["power"] == pytest.approx(power, abs=0.04)
 
 
 def test_where_no_setting_keeps_a_limit_it_plays_the_least_bad_and_says_so():
-    tuner = survey(new_tuner(goal=Goal({"speed": 1}, at_most={"cost": -1})))
+    tuner = survey(new_tuner(controls=False, goal=Goal({"speed": 1}, at_most={"cost": -1})))
     decision = tuner.suggest({"load": 1.0})
     assert decision.setting["power"] < 0.1
     assert "least bad" in decision.reason
@@ -179,19 +177,10 @@ def test_rules_part_the_situations_where_the_best_setting_differs():
     assert str(hdd).startswith("disk hdd: play power=0.")
 
 
-def test_pause_pin_and_rollback():
-    tuner = new_tuner()
-    played = play(tuner, 60)
-    tuner.pause()
-    (paused,) = {each["power"] for each in play(tuner, 5, lambda *_: {"speed": 0, "cost": 9})}
-    assert paused in [each["power"] for each in played[-10:]]
-    assert tuner.steps == 60
-    assert tuner.pin({"power": 0.1}) == play(tuner, 1)[0] == {"power": 0.1}
-    tuner.rollback()
-    assert play(tuner, 1) == [{"power": 0.5}]
-    tuner.resume()
-    assert play(tuner, 1)[0]["power"] > 0.6
-    assert tuner.steps == 62
+def test_experts_settings_are_tried_first():
+    knobs = {"power": Real(0, 1, default=0.5), "fan": Integer(0, 9, default=2)}
+    tuner = new_tuner(knobs=knobs, try_first=[{"power": 0.75}, {"fan": 7}], controls=False)
+    assert [list(each.values()) for each in play(tuner, 3)] == [[0.5, 2], [0.75, 2], [0.5, 7]]
 
 
 def test_threads_may_share_a_tuner_that_learns_in_the_background():
@@ -209,6 +198,8 @@ def test_suggestions_are_plain_and_keep_ranges_steps_and_constraints(seed, size,
         "batch": Integer(1, 40, default=1, max_step=3),
         "x": Real(-size, size, max_step=size / 7),
         "c": Choice([None, (1, 2), "z"]),
+        "keep": Integer(64, 8192, default=-1, special=[-1], step=64),
+        "size": Levels([1, 10, 100], active_if="batch > 3"),
     }
     tuner = Tuner(
         knobs,
@@ -225,8 +216,11 @@ def test_suggestions_are_plain_and_keep_ranges_steps_and_constraints(seed, size,
         return None if rng.random() < 0.05 else {"m": size * (value + rng.standard_cauchy())}
 
     played = play(tuner, 50, system, lambda step: {"s": size * (step % 9)})
-    for before, setting in pairwise(played):
+    for (before, setting), record in zip(pairwise(played), list(tuner.records())[1:], strict=True):
         assert [type(setting[name]) for name in ("tokens", "batch", "x")] == [int, int, float]
         assert tuner.space.check_setting(setting) == setting
-        assert abs(setting["batch"] - before["batch"]) <= 3
-        assert abs(setting["x"] - before["x"]) <= size / 7
+        assert setting["keep"] == -1 or setting["keep"] % 64 == 0
+        assert setting["batch"] > 3 or setting["size"] == 1
+        if record.role in ("trial", "control"):
+            assert abs(setting["batch"] - before["batch"]) <= 3
+            assert abs(setting["x"] - before["x"]) <= size / 7

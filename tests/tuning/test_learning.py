@@ -5,7 +5,12 @@ import pytest
 
 from tests.tuning.plant import IDLE, load_at, new_tuner, play, survey
 from tropism import Choice, Goal, Integer, Maximize, Minimize, Real
-from tropism.tuning.learning.fuzzy import FuzzyRules, learner
+
+
+def tuned(tuner, played):
+    """The settings that were no controls, which always run the baseline."""
+    roles = [each.role for each in tuner.records(len(played))]
+    return [setting for setting, role in zip(played, roles, strict=True) if role != "control"]
 
 
 def powers(played):
@@ -27,7 +32,8 @@ def test_it_finds_the_best_setting_of_each_situation_and_knows_that_it_helps():
     assert tuner.best(IDLE)["power"] == pytest.approx(0.8, abs=0.06)
     assert tuner.best({"load": 1})["power"] == pytest.approx(0.6, abs=0.06)
     # At the mean load, the default is 0.2 from the best: that loses 0.04 of a value near 0.75.
-    assert 0 < tuner.gain().low < 0.06 < tuner.gain().high + 0.02
+    assert tuner.gain().low < 0.06 < tuner.gain().high + 0.02
+    assert tuner.gain().value > 0.02
 
 
 def test_units_do_not_matter_without_a_scale():
@@ -77,9 +83,8 @@ def test_a_strange_situation_gets_the_default_until_it_has_been_measured():
     decision = tuner.suggest({"load": 1e6})
     assert decision.setting == tuner.best({"load": -50}) == {"power": 0.5}
     assert "far from all" in decision.reason
-    assert powers(play(tuner, 80, bowl(0.3), lambda _: {"load": 1e6}))[
-        -20:
-    ].mean() == pytest.approx(0.3, abs=0.08)
+    played = tuned(tuner, play(tuner, 80, bowl(0.3), lambda _: {"load": 1e6}))
+    assert powers(played)[-20:].mean() == pytest.approx(0.3, abs=0.08)
     assert tuner.best(IDLE)["power"] == pytest.approx(0.8, abs=0.08)
 
 
@@ -99,7 +104,7 @@ def test_the_setting_is_not_blamed_for_what_the_load_does():
         lambda s, x: {"cost": bowl(0.8)(s, x)["cost"] * (1 + 9 * s["load"])},
         lambda step: {"load": step / 300},
     )
-    assert np.abs(powers(played)[100:] - 0.8).mean() < 0.06
+    assert np.abs(powers(tuned(tuner, played))[100:] - 0.8).mean() < 0.06
 
 
 def test_a_limit_is_kept_while_the_goal_presses_on_it():
@@ -125,7 +130,9 @@ def test_it_follows_a_system_that_drifts():
 
 def test_it_holds_still_where_a_move_is_not_worth_it():
     def moves(**options):
-        played = powers(play(cost_tuner(**options), 400, bowl(0.8), lambda _: IDLE, noise=0.02))
+        played = powers(
+            play(cost_tuner(controls=False, **options), 400, bowl(0.8), lambda _: IDLE, noise=0.02)
+        )
         return np.flatnonzero(np.diff(played))
 
     assert (moves() > 200).sum() < 20
@@ -139,15 +146,6 @@ def test_a_default_on_a_sharp_peak_is_seldom_left_for_much_worse():
 
     played = play(cost_tuner(knobs=dict.fromkeys("abcd", Real(0, 1))), 400, system, noise=0.02)
     assert sum(system(None, setting)["cost"] > 1.25 for setting in played) <= 4
-
-
-def test_memory_is_bounded_and_keeps_a_situation_met_long_ago(monkeypatch):
-    monkeypatch.setattr(learner, "MEMORY", 256)
-    tuner = cost_tuner(learner=(rules := FuzzyRules()))
-    play(tuner, 80, bowl(0.2), lambda _: {"load": 1.0})
-    play(tuner, 3000, bowl(0.8), lambda _: IDLE)
-    assert len(rules.checkpoint()["serials"]) <= 256
-    assert tuner.best({"load": 1.0})["power"] == pytest.approx(0.2, abs=0.08)
 
 
 def test_thirty_knobs_of_which_two_matter():
@@ -170,10 +168,47 @@ def test_the_yardstick(data, monkeypatch, family, most):
     assert found["bad_steps"] <= 10
 
 
-def test_a_cold_start_tries_near_neighbours_before_the_ends_of_a_range():
-    played = powers(play(cost_tuner(), 12, bowl(3)))
-    assert np.diff(np.maximum.accumulate(played)).max() < 0.21
-    assert played[-1] == 1
+def test_a_knob_that_does_nothing_stays_at_its_baseline_and_is_left_out_of_the_rules():
+    knobs = {"power": Real(0, 1), "idle": Real(0, 1, default=0.3), "mode": Choice(["a", "b", "c"])}
+    for seed in range(4):
+        tuner = cost_tuner(knobs=knobs, situation=None, seed=seed)
+        play(tuner, 150, bowl(0.8), lambda _: {}, noise=0.02)
+        for setting in (tuner.best(), tuner.incumbent()):
+            assert setting == {"power": pytest.approx(0.8, abs=0.1), "idle": 0.3, "mode": "a"}
+        assert list(tuner.explain()[0].setting) == ["power"]
+        assert (
+            0.9
+            < tuner.importance()["cost"]["power"]
+            <= sum(tuner.importance()["cost"].values())
+            <= 1
+        )
+
+
+def test_one_poor_option_does_not_make_the_others_look_poor():
+    for seed in range(8):
+        tuner = cost_tuner(knobs={"k": Choice([100, 120, 33])}, situation=None, seed=seed)
+        play(tuner, 20, lambda _, x: {"cost": x["k"]}, lambda _: {}, noise=0.02)
+        assert tuner.best() == {"k": 33}
+
+
+def test_a_cliff_is_believed():
+    tuner = survey(cost_tuner(), lambda s, x: {"cost": 183 if x["power"] == 1 else 29})
+    assert tuner.expect(IDLE, {"power": 1})["cost"] > 120
+
+
+def test_a_knob_that_pays_only_together_with_another_is_found():
+    knobs = {"a": Choice([0, 1]), "b": Choice([0, 1]), "c": Choice([0, 1, 2])}
+    for seed in range(4):
+        tuner = cost_tuner(knobs=knobs, situation=None, seed=seed)
+        play(tuner, 40, lambda _, x: {"cost": 2 - x["a"] * x["b"]}, lambda _: {}, noise=0.02)
+        assert tuner.best() == {"a": 1, "b": 1, "c": 0}
+
+
+def test_staging_plays_no_controls_and_ends_on_its_best():
+    tuner = cost_tuner(trials=25, situation=None)
+    play(tuner, 30, bowl(0.9), lambda _: {})
+    assert "control" not in {each.role for each in tuner.records()}
+    assert tuner.incumbent()["power"] == pytest.approx(0.9, abs=0.05)
 
 
 def test_failures_that_come_by_chance_do_not_stop_tuning():

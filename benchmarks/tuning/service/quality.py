@@ -52,7 +52,7 @@ def fleet(server, name, seed):
 
 
 def tuned_and_default(folder, name, ports, goal=()):
-    """Mean metrics of the last 40 of 140 steps, and of 40 at the server's own setting."""
+    """Mean metrics of the last 40 of 140 steps without the controls, and of 40 at the server's own setting."""
     write_example(name, folder)
     path = folder / f"{name}.toml"
     path.write_text(path.read_text().replace(*map(str, ports)))
@@ -61,8 +61,8 @@ def tuned_and_default(folder, name, ports, goal=()):
     for order, steps in (("pin", 40), ("resume", 140)):
         cold_command(order, path)
         cold_command("run", path, "--steps", steps)
-        with TunerFile.read(path).controls() as controls:
-            last = [record.metrics for record in controls.records(40)]
+        with TunerFile.read(path).onlooker() as tuner:
+            last = [record.metrics for record in tuner.records(40) if record.role != "control"]
         means.append(", ".join(f"{np.mean([each[m] for each in last]):.3g} {m}" for m in last[0]))
     cold_command("rollback", path)
     return means[::-1]

@@ -25,13 +25,15 @@ TUNER = {
     "goal": ("tuner:goal", "Show or change the goal, of a running tuner too."),
     "status": ("tuner:status", "Say what a tuner is doing, and whether it helps."),
     "explain": ("tuner:explain", "Print the rules that a tuner has learned."),
-    "pause": ("tuner:pause", "Go back to the last good setting, and stop learning."),
+    "pause": ("tuner:pause", "Go back to the incumbent, and stop learning."),
     "resume": ("tuner:resume", "End a pause or a pin."),
     "pin": ("tuner:pin", "Hold one setting."),
     "rollback": ("tuner:rollback", "Put back what the system had before the first step."),
     "exclude": ("tuner:exclude", "Set the measurements of an incident aside."),
     "import": ("tuner:import_", "Learn from old logs."),
     "export": ("tuner:export", "Write the measurements as a table."),
+    "backup": ("tuner:backup", "Copy a live SQLite store."),
+    "rename": ("tuner:rename", "Keep a knob's history under a new name."),
     "serve": ("serve:serve", "Serve tuners over HTTP, with a dashboard."),
 }
 SYSTEMS = {

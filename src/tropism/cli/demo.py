@@ -18,9 +18,9 @@ def demo(
     json: Json = False,
 ) -> None:
     """Tune a real zstd stage on this machine, and change the goal on the way."""
-    from tropism.tuning.charts import RULE_COLUMNS, rule_rows
     from tropism.tuning.demo import run_demo
     from tropism.tuning.demo.report import COLUMNS, comparison_rows, write_report
+    from tropism.tuning.reporting.charts import RULE_COLUMNS, rule_rows
 
     result = run_demo(steps, seconds, seed)
     if report:

@@ -4,7 +4,7 @@ import itertools
 import logging
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -20,11 +20,12 @@ from tropism.cli.conventions import (
     print_json,
     print_table,
     print_text,
+    say,
 )
 from tropism.core.errors import InputError, unknown
 from tropism.core.progress import track
 from tropism.core.results import brief
-from tropism.tuning.goal import goal_in_words
+from tropism.tuning.problem.goal import goal_in_words
 from tropism.tuning.systems.file import TunerFile
 
 File = Annotated[Path, Parameter(help="The tuner file.")]
@@ -138,33 +139,28 @@ def goal(
     json: Json = False,
 ) -> None:
     """Show the goal, or change it. A running tuner follows at its next step."""
-    from tropism.tuning.documents import GoalDocument
+    from tropism.tuning.problem.documents import GoalDocument
 
-    changes = weights or formula or at_most or at_least or no_limits
-    with TunerFile.read(file).controls(passive=not changes) as controls:
-        if changes:
-            old = controls.goal
-            controls.goal = GoalDocument.model_construct(
+    with TunerFile.read(file).onlooker() as tuner:
+        if weights or formula or at_most or at_least or no_limits:
+            tuner.goal = GoalDocument.model_construct(
                 weights=_pairs(weights, _number) or None,
                 formula=formula,
-                at_most={
-                    **({} if no_limits else old.at_most or {}),
-                    **_pairs(at_most or [], _number),
-                },
-                at_least={
-                    **({} if no_limits else old.at_least or {}),
-                    **_pairs(at_least or [], _number),
-                },
-            ).over(old)
-        _show({"goal": controls.goal.to_data()}, json)
+                at_most=_pairs(at_most or [], _number) or None,
+                at_least=_pairs(at_least or [], _number) or None,
+                replace_limits=no_limits,
+            ).over(tuner.goal)
+        _show({"goal": tuner.goal.to_data()}, json)
 
 
 def status(file: File, /, *, json: Json = False) -> None:
     """Say what a tuner is doing, and whether it helps."""
-    from tropism.tuning.status import event_rows, status_of
+    from tropism.tuning.reporting.status import event_rows, status_of
 
-    with TunerFile.read(file).onlooker() as tuner:
-        found = status_of(tuner)
+    spec = TunerFile.read(file)
+    with spec.onlooker() as tuner:
+        journal = spec.known_journal()
+        found = status_of(tuner, journal.in_force if journal else None)
     if json:
         return print_json(found)
     print_facts(found.facts())
@@ -173,30 +169,38 @@ def status(file: File, /, *, json: Json = False) -> None:
 
 def explain(file: File, /, *, json: Json = False) -> None:
     """Print the rules that a tuner has learned, under the goal in force."""
-    from tropism.tuning.charts import RULE_COLUMNS, rule_rows
+    from tropism.tuning.reporting.charts import RULE_COLUMNS, rule_rows
 
     with TunerFile.read(file).onlooker() as tuner:
-        rules, aim = tuner.explain(), tuner.goal.to_data()
+        rules, aim, shares = tuner.explain(), tuner.goal.to_data(), tuner.importance()
     if json:
-        print_json({"goal": aim, "rules": rules})
+        print_json({"goal": aim, "rules": rules, "importance": shares})
     elif rules:
-        print_table(RULE_COLUMNS, rule_rows(rules), f"Under the goal {goal_in_words(aim)}")
+        print_table(
+            RULE_COLUMNS, rule_rows(rules), f"The model's rules under the goal {goal_in_words(aim)}"
+        )
+        rows = [
+            [knob, *(f"{each[knob]:.0%}" for each in shares.values())] for knob in tuner.space.knobs
+        ]
+        print_table(
+            ["knob", *shares], rows, "Each knob's share in each metric, by the model's estimate"
+        )
     else:
         print_text("No rules yet: too little has been measured.")
 
 
 def pause(file: File, /, *, json: Json = False) -> None:
-    """Go back to the last good setting, and learn nothing until `resume`."""
-    with TunerFile.read(file).controls() as controls:
-        controls.pause()
-        _show({"mode": controls.mode}, json)
+    """Go back to the incumbent, and learn nothing until `resume`."""
+    with TunerFile.read(file).onlooker() as tuner:
+        tuner.pause()
+        _show({"mode": tuner.mode}, json)
 
 
 def resume(file: File, /, *, json: Json = False) -> None:
     """End a pause, a pin or a rollback."""
-    with TunerFile.read(file).controls() as controls:
-        controls.resume()
-        _show({"mode": controls.mode}, json)
+    with TunerFile.read(file).onlooker() as tuner:
+        tuner.resume()
+        _show({"mode": tuner.mode}, json)
 
 
 def pin(
@@ -206,7 +210,7 @@ def pin(
     json: Json = False,
 ) -> None:
     """Hold one setting until `resume`."""
-    from tropism.tuning.knobs import Choice
+    from tropism.tuning.problem.knobs import Choice
 
     spec = TunerFile.read(file)
 
@@ -215,17 +219,24 @@ def pin(
             raise InputError(unknown("knob", name, spec.space.knobs))
         return knob.spelt_as(text) if isinstance(knob, Choice) else _number(name, text)
 
-    with spec.controls() as controls:
-        found = {} if controls.latest() else spec.playable(spec.original())
-        pinned = controls.pin(found | _pairs(setting, value))
-        _show({"mode": controls.mode, "setting": pinned}, json)
+    with spec.onlooker() as tuner:
+        pinned = tuner.pin(_pairs(setting, value))
+        _show({"mode": tuner.mode, "setting": pinned}, json)
 
 
-def rollback(file: File, /, *, json: Json = False) -> None:
+def rollback(file: File, /, *, json: Json = False) -> int:
     """Put back what the system had before the first step, and pause."""
     from tropism.tuning.systems.operations import roll_back
 
-    _show({"setting": roll_back(TunerFile.read(file)), "mode": "rolled back"}, json)
+    result = roll_back(TunerFile.read(file))
+    for name, cause in result.left.items():
+        say(f'knob "{name}" is not put back: {cause}')
+    _show(
+        {"setting": result.setting, "mode": "rolled back"}
+        | ({"left": result.left} if result.left or json else {}),
+        json,
+    )
+    return int(bool(result.left))
 
 
 def exclude(
@@ -240,20 +251,20 @@ def exclude(
     """Set the measurements of an incident aside, and rebuild the model without them."""
     from tropism.core.times import seconds_at
 
-    with TunerFile.read(file).controls() as controls:
-        count = controls.exclude(seconds_at(start), seconds_at(end), undo=undo)
-        _show({"included" if undo else "excluded": count, "steps": controls.steps}, json)
+    with TunerFile.read(file).onlooker() as tuner:
+        count = tuner.exclude(seconds_at(start), seconds_at(end), undo=undo)
+        _show({"included" if undo else "excluded": count, "steps": tuner.steps}, json)
 
 
 def import_(file: File, table: Path, /, *, json: Json = False) -> None:
     """Learn from old logs: a table with a column for each input, knob and metric."""
-    from tropism.tuning.logs import not_among, read_logs
+    from tropism.tuning.reporting.logs import not_among, read_logs
 
     spec = TunerFile.read(file)
     records = read_logs(table, spec.space)
-    with spec.controls() as controls:
-        added = controls.add(not_among(records, controls.records()))
-        _show({"imported": added, "known": len(records) - added, "steps": controls.steps}, json)
+    with spec.onlooker() as tuner:
+        added = tuner.add(not_among(records, tuner.records()))
+        _show({"imported": added, "known": len(records) - added, "steps": tuner.steps}, json)
 
 
 def export(
@@ -261,14 +272,33 @@ def export(
 ) -> None:
     """Write the measurements as CSV or a workbook; without a file, print them."""
     from tropism.core.tables import table_text, write_table
-    from tropism.tuning.logs import table_of
+    from tropism.tuning.reporting.logs import table_of
 
-    with TunerFile.read(file).controls(passive=True) as controls:
-        records = list(controls.records())
+    with TunerFile.read(file).onlooker() as tuner:
+        records = list(tuner.records())
     if path := table or out:
-        write_table(path, *table_of(controls.space, records))
+        write_table(path, *table_of(tuner.space, records))
         _show({"file": path, "rows": len(records)}, json)
     elif json:
         print_json({"rows": len(records), "measurements": records})
     else:
-        print_text("\n".join(table_text(*table_of(controls.space, records)).splitlines()))
+        print_text("\n".join(table_text(*table_of(tuner.space, records)).splitlines()))
+
+
+def backup(file: File, out: Output, /, *, json: Json = False) -> None:
+    """Write a whole copy of a SQLite store, even while its tuners run."""
+    from tropism.tuning.store.sql import SqlStore
+
+    spec = TunerFile.read(file)
+    if not spec.has_store():
+        raise InputError(f"{spec.store_file()}: there is no store yet")
+    with closing(SqlStore(spec.store_address(), spec.tuner_name)) as store:
+        store.back_up(out)
+    _show({"file": out}, json)
+
+
+def rename(file: File, old: str, new: str, /, *, json: Json = False) -> None:
+    """Keep a knob's history under the new name that the tuner file gives it."""
+    with TunerFile.read(file).onlooker() as tuner:
+        tuner.rename_knob(old, new)
+    _show({"from": old, "to": new}, json)

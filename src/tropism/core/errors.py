@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
 
+from tropism.core.redaction import masked
+
 MOST_NAMES_LISTED = 20
 
 
@@ -12,6 +14,9 @@ class TropismError(Exception):
     """Base of our errors; `status` is the command line's exit status."""
 
     status = 1
+
+    def __init__(self, *parts: object) -> None:
+        super().__init__(*(masked(part) if isinstance(part, str) else part for part in parts))
 
 
 class InputError(TropismError, ValueError):

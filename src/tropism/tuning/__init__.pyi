@@ -1,8 +1,9 @@
-from .goal import Goal as Goal
-from .knobs import Choice as Choice
-from .knobs import Integer as Integer
-from .knobs import Real as Real
-from .metrics import Maximize as Maximize
-from .metrics import Minimize as Minimize
-from .pending import Decision as Decision
+from .decision import Decision as Decision
+from .problem.goal import Goal as Goal
+from .problem.knobs import Choice as Choice
+from .problem.knobs import Integer as Integer
+from .problem.knobs import Levels as Levels
+from .problem.knobs import Real as Real
+from .problem.metrics import Maximize as Maximize
+from .problem.metrics import Minimize as Minimize
 from .tuner import Tuner as Tuner

@@ -1,62 +1,126 @@
 """The front door: `suggest` a setting, `report` what it did, and change the goal at will."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from datetime import datetime
+from itertools import islice
+from typing import Any, Self
 
 import numpy as np
 
 from tropism.core.errors import InputError, UnavailableError, unknown
 from tropism.core.files import PathLike
-from tropism.tuning.controls import Controls, log, new_key
+from tropism.core.redaction import masked
+from tropism.tuning.choosing import Chooser, Strategy
+from tropism.tuning.decision import Decision
 from tropism.tuning.following import Follower
-from tropism.tuning.gain import Gain, gain_of
-from tropism.tuning.goal import Aim, Goal
-from tropism.tuning.history import nearest_setting, storable
-from tropism.tuning.knobs import Integer, Knob, number
-from tropism.tuning.learning.fuzzy import FuzzyRules
-from tropism.tuning.learning.protocol import Forecast, Learner, Proposal, Rule, Samples
-from tropism.tuning.metrics import Metric
-from tropism.tuning.pending import Decision, Pending
-from tropism.tuning.pilot import Care, Pilot
-from tropism.tuning.records import Mode, Orders
+from tropism.tuning.guardrails import Guard
+from tropism.tuning.guardrails.exposure import Lease
+from tropism.tuning.learning.bayesian import BayesianLearner
+from tropism.tuning.learning.protocol import Learner, Rule
+from tropism.tuning.orders import OrderBook
+from tropism.tuning.problem.goal import Aim, Goal
+from tropism.tuning.problem.history import CAPACITY
+from tropism.tuning.problem.knobs import Integer, Knob, number
+from tropism.tuning.problem.leeway import Leeway
+from tropism.tuning.problem.metrics import Metric
+from tropism.tuning.problem.samples import Role
+from tropism.tuning.problem.space import Array, Space, Values
+from tropism.tuning.proof import Gain
 from tropism.tuning.sandbox.protocol import Sandbox, Search, Simulator
 from tropism.tuning.sandbox.sampling import Sampling
 from tropism.tuning.sandbox.work import Work
-from tropism.tuning.space import Array, Space, Values
+from tropism.tuning.stepping import Stepper
+from tropism.tuning.store import open_store
+from tropism.tuning.store.records import EXCLUDED, INCIDENT, Event, Mode, Orders, Record
+from tropism.tuning.store.vectors import RENAMED, Codec, renamed, renamings
 
-if TYPE_CHECKING:
-    from tropism.tuning.store.leases import Leases
-
-GAIN_STEPS = 100
-PRUNE_EVERY = 10_000
-_IMPOSED = {
-    Mode.TUNING: "the last good setting: the store is away",
-    Mode.PAUSED: "the last good setting: paused",
-    Mode.PINNED: "pinned",
-    Mode.ROLLED_BACK: "the baseline: rolled back",
-}
+MAX_NAME = 200
+IMPORT_BATCH, IMPORT_PAUSE_SECONDS = 2000, 0.03
+"""Imports are stored so many at a time, so that a running tuner never waits long."""
 
 
-class Tuner(Controls):
-    """Keeps a system tuned to its situation and to a goal that may change. Threads may share it.
+class Tuner:
+    """Keeps a system tuned to its situation, and to a goal that may change at any time.
 
-    `situation` lists the inputs, or gives each its range. With a `store` (a path or URL), the
-    same `name` resumes. Tuners that share both form a fleet, of which `max_exploring` explore at
-    a time, each under a lease of at least `lease` seconds. No setting is played that is expected
-    to do `max_loss` worse than the `baseline` (by default the knobs' defaults). A move must repay
-    `change_cost`, and stands for `min_hold` steps. `simulator` runs through `executor`, if any.
-    Without `background`, one `seed` gives one result.
+    Three parts answer three questions. The *learner* proposes what to try, from a model. The
+    *guardrails* decide what may run, from measurements alone. The *proof* says whether it helped,
+    from controls on the baseline. Threads may share a tuner.
 
+    Parameters
+    ----------
+    knobs
+        What may be set: a `Real`, `Integer`, `Levels` or `Choice` for each name.
+    situation
+        The inputs that describe the load: names, or names with their ranges or options.
+    metrics
+        What is measured: `Minimize()` or `Maximize()` for each name.
+    goal
+        By default, all metrics weigh the same.
+    store, name
+        A path or URL, and this tuner's name there. The same pair resumes, and tuners that share
+        it form a fleet. Without a store, the tuner lasts as long as its process.
+    baseline
+        The untuned setting. Knobs that it does not name stand at their defaults.
+    constraints
+        Formulas over the knobs that every setting keeps, such as `"tokens >= batch"`.
+    confirm
+        How often a setting must be measured good before it becomes the incumbent.
+    soak
+        The seconds for which a setting must have run before it becomes the incumbent.
+    worse_than
+        A step that is this many times worse than the incumbent is harm.
+    max_exploring
+        How many open decisions may be trials. By default it is a tenth, and at least one.
+    lease
+        The seconds after which an unreported trial frees its place. By default it is four times
+        the longest recent step, and at least a minute.
+    min_hold
+        The steps for which a trial or a control stands.
+    controls
+        Whether to play the baseline now and then. Without, `gain` is only an estimate.
+    max_loss
+        How much worse than the baseline a trial may be expected to do, as a share.
+    change_cost
+        The share that a move must be expected to gain.
+    try_first
+        Experts' settings, which are tried before the learner's own.
+    trials
+        For staging, where a bad step hurts nobody: search boldly for the best final answer within
+        so many steps. No controls are played, and only settings that failed are barred.
+    learner, search
+        Another Layer 1 or Layer 2, such as the paper's.
+    simulator, executor
+        A function `(situation, setting) -> metrics`, and where to run it.
+    background, seed
+        Without `background`, relearning runs within `report`, and one seed gives one result.
+    passive
+        Whether to leave the stored goal alone even if `goal` differs from the one last declared.
+
+    Raises
+    ------
+    InputError
+        If an argument is wrong. Nothing is changed.
+    UnavailableError
+        If the store cannot be reached.
+
+    Examples
+    --------
     >>> from tropism import Minimize, Real
     >>> tuner = Tuner({"x": Real(0, 1)}, metrics={"cost": Minimize()}, background=False, seed=0)
     >>> for _ in range(60):
     ...     decision = tuner.suggest()
     ...     _ = tuner.report(decision, {"cost": 1 + 5 * (decision.setting["x"] - 0.8) ** 2})
-    >>> round(tuner.best()["x"], 1)
-    0.8
+    >>> round(tuner.incumbent()["x"], 1), tuner.gain().verdict
+    (0.8, 'helps')
+
+    References
+    ----------
+    Becker, Hähner and Tomforde (2012) describe the layers. `docs/method.md` has the equations.
     """
 
     def __init__(
@@ -68,318 +132,492 @@ class Tuner(Controls):
         *,
         store: PathLike | None = None,
         name: str = "default",
-        simulator: Simulator | None = None,
-        background: bool = True,
-        seed: int | None = None,
-        learner: Learner | None = None,
-        search: Search | None = None,
-        executor: Executor | None = None,
-        constraints: Sequence[str] = (),
         baseline: Values | None = None,
-        max_loss: float = 0.1,
-        change_cost: float = 0.002,
-        min_hold: int = 1,
+        constraints: Sequence[str] = (),
+        confirm: int = 3,
+        soak: float = 0,
+        worse_than: float = 2.0,
         max_exploring: int | None = None,
         lease: float | None = None,
+        min_hold: int = 1,
+        controls: bool = True,
+        max_loss: float = 0.1,
+        change_cost: float = 0.002,
+        try_first: Sequence[Values] = (),
+        trials: int | None = None,
+        learner: Learner | None = None,
+        search: Search | None = None,
+        simulator: Simulator | None = None,
+        executor: Executor | None = None,
+        background: bool = True,
+        seed: int | None = None,
         passive: bool = False,
     ) -> None:
-        space, care = (
-            Space(knobs, situation, metrics or {}, constraints),
-            Care(max_loss, change_cost, min_hold),
-        )
+        self.space = space = Space(knobs, situation, metrics or {}, constraints)
+        self.name = _line(name, "name")
         start = space.check_setting(space.defaults | dict(baseline or {}), "the baseline")
+        self._leeway, self._codec = Leeway(space, start), Codec(space, start)
+        guard = Guard(
+            worse_than, confirm, soak, min_hold, max_exploring, staging=trials is not None
+        )
+        strategy = Strategy(
+            max_loss, change_cost, bool(controls), trials, self._leeway.completed(try_first)
+        )
         seed = secrets.randbits(32) if seed is None else Integer(0, 2**64).check(seed, "seed")
-        if max_exploring is not None:
-            Integer(1, 10**9).check(max_exploring, "max_exploring")
-        lease = number(lease or 0, "lease")
+        if number(lease or 0, "lease") < 0:
+            raise InputError(f"lease is {lease}; expected seconds, above 0")
         if simulator is not None and not callable(simulator):
             raise InputError(f"simulator is {simulator!r:.60}; expected a function")
-        self._learner = learner = learner or FuzzyRules()
-        learner.start(space, seed)
-        self._fallback: dict[str, Any] | None = None
-        """The last good setting, fixed while a pause or an outage lasts."""
-        super().__init__(space, goal, store, name, passive)
-        self._pilot = Pilot(space, learner, self._aim, start, care)
-        self._pilot.move_to(start, self._pilot.terms.baseline)
+        if goal is not None:
+            Aim(goal, space.metrics)
+
+        self._lock, self._store_is_away = threading.RLock(), False
+        self._learner = learner = learner or BayesianLearner()
+        self.store = open_store(store, name)
+        self._book = OrderBook(self.store, space, goal, passive)
+        self._follower = Follower(
+            self.store, self._codec, self._leeway, guard, learner, seed, self._book.aim
+        )
+        self._chooser = Chooser(self._follower, learner, self._leeway, guard, strategy, seed)
+        self._stepper = Stepper(
+            name,
+            self.store,
+            self._codec,
+            self._leeway,
+            self._book,
+            self._follower,
+            self._chooser,
+            Lease(lease),
+        )
         sandbox = None if simulator is None else Sandbox(space, simulator, executor)
         self._work = Work(learner, self._lock, sandbox, search or Sampling(), seed, background)
-        self._pending, self._metrics = Pending(), list(space.metrics)
-        self._follower: Follower | None = None
-        self._leases: Leases | None = None
-        self._behind = self._leased = self._away = False
-        self._serial = self._steps = 0
-        if self._ledger is not None:
-            self._follower = Follower(self._ledger, space, learner, self._pilot, seed)
-            if self.is_remote or max_exploring:
-                from tropism.tuning.store import leases
-
-                self._leases = leases.Leases(self._ledger.database, name, max_exploring, lease)
-            elif latest := self._ledger.latest():
-                self._pilot.move_to(nearest_setting(space, latest.setting, start))
-            self._catch_up()
 
     def suggest(
-        self, situation: Values | None = None, *, current: Values | None = None
+        self,
+        situation: Values | None = None,
+        *,
+        current: Values | None = None,
+        node: str | None = None,
+        untuned: bool = False,
     ) -> Decision:
-        """The setting to play now. `current` is the one in force, if not the last one suggested."""
-        values = self.space.situation_values(situation)
-        current = None if current is None else self.space.check_setting(current)
-        vector, pilot = np.array(values), self._pilot
-        if self._behind or self._follower:
-            self._catch_up()
+        """Return the setting to play now.
+
+        Parameters
+        ----------
+        situation
+            A value for each input.
+        current
+            The setting in force, if it is not the last one suggested.
+        node
+            The caller's name. A named caller keeps its trial until `soak` has passed.
+        untuned
+            Whether to measure the baseline in this step, whatever has been learned.
+        """
+        vector, node = self._situation(situation), None if node is None else _line(node, "node")
+        positions = (
+            None if current is None else self.space.positions(self.space.check_setting(current))
+        )
+        self._catch_up()
         with self._lock:
-            if current is not None:
-                pilot.move_to(current)
-            if self._aim is not pilot.terms.aim:
-                pilot.aim_at(self._aim)
-            pilot.terms.crowded = self._work.background and self._pending.is_crowded()
-            key, teaches, unstored = self._pending.next_id(), True, None
-            if self._ledger is None and self._orders.mode is Mode.TUNING:
-                chosen = pilot.step(vector, True)
-            else:
-                teaches = self._orders.mode.teaches
-                chosen, unstored = self._decide(key, vector, teaches)
-            self._pending[key] = vector, pilot.terms.current, teaches, unstored
-            return Decision(
-                key, pilot.setting.copy(), self._named(chosen.expected), chosen.reason, not unstored
-            )
-
-    def _named(self, metrics: Array | None) -> dict[str, float]:
-        values = () if metrics is None else metrics.tolist()
-        return {name: v for name, v in zip(self._metrics, values, strict=False) if v == v}
-
-    def _decide(self, key: str, vector: Array, teaches: bool) -> tuple[Proposal, Any]:
-        """Choose under orders and store the choice, or else fall back to the last good setting."""
-        pilot, before = self._pilot, self._pilot.setting
-        situation = storable(self.space.situation(vector))
-        if not self._away:
-            try:
-                chosen = self._choose(vector)
-                if self._ledger is not None:
-                    if self._pending.issued % PRUNE_EVERY == 1:
-                        self._ledger.prune()
-                    self._ledger.decide(
-                        key, situation, storable(pilot.setting), chosen.reason, teaches
-                    )
-                self._fallback = None if teaches else self._fallback
-                return chosen, None
-            except UnavailableError as error:
-                self._miss_store(error)
-                pilot.move_to(before)
-        chosen = self._choose(vector)
-        return chosen, (situation, storable(pilot.setting), chosen.reason, teaches)
-
-    def _may_explore(self) -> bool:
-        self._leased = self._leases is not None and self._leases.acquire()
-        return self._leased or self._leases is None
-
-    def _ordered_setting(self) -> Values | None:
-        """What orders, or a store that is away, leave no choice about."""
-        pilot, mode = self._pilot, self._orders.mode
-        if mode is Mode.PINNED:
-            return nearest_setting(self.space, self._orders.pinned or {}, pilot.baseline)
-        if mode is Mode.ROLLED_BACK:
-            return pilot.baseline
-        if mode is Mode.PAUSED or self._away:
-            self._fallback = self._fallback or pilot.last_good()
-            return self._fallback
-        return None
-
-    def _choose(self, vector: Array) -> Proposal:
-        setting, mode = self._ordered_setting(), self._orders.mode
-        if setting is None:
-            return self._pilot.step(vector, self._may_explore())
-        return self._pilot.impose(vector, setting, _IMPOSED[mode])
-
-    def _obey(self, orders: Orders) -> None:
-        if orders.mode is not Mode.PAUSED or self._orders.mode is not Mode.PAUSED:
-            self._fallback = None
-        super()._obey(orders)
-
-    def _miss_store(self, error: UnavailableError) -> None:
-        if not self._away and self._fallback is None:
-            log.warning("%s; holding the last good setting", error)
-        self._away = True
-
-    def _catch_up(self) -> None:
-        """Take in the store's news, and relearn if choices would suffer otherwise."""
-        with self._lock:
-            behind, self._behind = self._behind, False
-            if self._follower is not None:
-                try:
-                    self._refresh()
-                    behind |= self._follower.follow(self._head)
-                    self._away = False
-                except UnavailableError as error:
-                    self._miss_store(error)
-            if self._aim is not self._pilot.terms.aim:
-                self._pilot.aim_at(self._aim)
-        if behind:
-            self._work.catch_up()
+            return self._stepper.open(vector, positions, node, untuned)
 
     def report(
-        self, decision: Decision | str, metrics: Values, *, setting: Values | None = None
+        self,
+        decision: Decision | str,
+        metrics: Values,
+        *,
+        setting: Values | None = None,
+        situation: Values | None = None,
     ) -> bool:
-        """What a decision did; late and out of order is fine. False if it was reported before.
+        """Say what a decision did. Late and out of order is fine.
 
-        `setting` is what was in force, if that was not the decision's own.
+        Parameters
+        ----------
+        decision
+            A decision, or its id.
+        metrics
+            A finite value for each metric.
+        setting, situation
+            What was in force during the step, if that was not the decision's own.
+
+        Returns
+        -------
+        bool
+            False if the decision had been reported before. It counts once.
+
+        Raises
+        ------
+        UnavailableError
+            If the store is away. The report can be sent again.
         """
-        played = None if setting is None else self.space.cast_setting(setting)
-        return self._conclude(decision, self.space.metric_values(metrics), played)
+        values = np.array(self.space.metric_values(metrics))
+        return self._close(decision, values, setting, situation)
 
-    def fail(self, decision: Decision | str) -> bool:
-        """The system crashed under a decision, or refused it."""
-        return self._conclude(decision, None, None)
+    def fail(self, decision: Decision | str, *, situation: Values | None = None) -> bool:
+        """Say that the system crashed under a decision, or refused it. See `report`."""
+        return self._close(decision, None, None, situation)
 
-    def _conclude(
-        self, decision: Decision | str, values: list[float] | None, played: Values | None
+    def _close(
+        self,
+        decision: Decision | str,
+        metrics: Array | None,
+        setting: Values | None,
+        situation: Values | None,
     ) -> bool:
-        key = decision.id if isinstance(decision, Decision) else decision
-        if not isinstance(key, str) or not key.isprintable():
-            raise InputError(f"id is {decision!r:.60}; expected a decision or its id")
-        metrics = np.full(len(self._metrics), np.nan) if values is None else np.array(values)
+        played = None if setting is None else self.space.measurable(setting)
+        during = None if situation is None else self._situation(situation)
         with self._lock:
-            if self._ledger is not None:
-                if not self._store_report(key, metrics, played):
-                    return False
-            elif (waiting := self._pending.pop(key, None)) is None:
-                self._pending.check_reported(key)
-                return False
-            elif waiting[2] and (self._orders.mode is Mode.TUNING or self._orders.mode.teaches):
-                setting = waiting[1] if played is None else self.space.positions(played)
-                self._serial += 1
-                self._steps += values is not None
-                self._pilot.hear(self._serial, waiting[0], setting, metrics)
-            backlog = self._learner.backlog()
-        if backlog or self._work.sandbox:
-            self._work.follow_up(backlog)
-        return True
+            counted = self._stepper.close(_id(decision), metrics, played, during)
+        self._work.follow_up()
+        return counted
 
-    def _store_report(self, key: str, metrics: Array, played: Values | None) -> bool:
-        ledger, follower, waiting = self._ledger, self._follower, self._pending.get(key)
-        assert ledger is not None and follower is not None
-        if waiting and waiting[3]:
-            ledger.decide(key, *waiting[3])
-            self._pending[key] = *waiting[:3], None
-        named = None if np.isnan(metrics[0]) else self._named(metrics)
-        stored = ledger.measure(key, named, played and storable(played))
-        self._pending.pop(key, None)
-        if stored is None:
-            return False
-        head, teaches = stored
-        with suppress(UnavailableError):  # the measurement is safe, and the next step catches up
-            if (
-                waiting
-                and not played
-                and (head.serial - 1, head.epoch) == (follower.serial, follower.epoch)
-            ):
-                follower.serial = head.serial
-                if teaches:
-                    self._pilot.hear(head.serial, waiting[0], waiting[1], metrics)
-                follower.save()
-            else:
-                follower.follow(head)
-            if self._leased and self._leases:
-                self._leases.release()
-                self._leased = False
-        return True
+    def discard(self, decision: Decision | str) -> None:
+        """Say that a decision will not be reported, so that a trial frees its place at once."""
+        with self._lock:
+            self._stepper.discard(_id(decision))
+
+    def leave(self, node: str) -> None:
+        """Say that a node has stopped running its setting, so that its trial frees its place."""
+        with self._lock, suppress(UnavailableError):
+            self.store.end_leases(node)
+
+    def is_harm(
+        self, decision: Decision | str, metrics: Values, *, situation: Values | None = None
+    ) -> bool:
+        """Say whether early readings of a step show harm, so that it should end now.
+
+        It does not need the store. `decision` must be an open one that this tuner made.
+        """
+        during = None if situation is None else self._situation(situation)
+        with self._lock:
+            return self._stepper.is_harm(
+                _id(decision), np.array(self.space.metric_values(metrics)), during
+            )
 
     def learn(self, situation: Values | None, setting: Values, metrics: Values) -> None:
-        """A measurement from elsewhere, such as old logs. Its setting may be out of range."""
-        values = self.space.metric_values(metrics)
-        record = self.record_of(situation, setting, metrics)
-        if self._ledger is not None:
-            self._ledger.append({new_key(): record})
-            return
-        inputs, positions = self.space.situation_values(situation), self.space.positions(setting)
+        """Take a measurement from elsewhere, such as old logs. Its setting may be out of range."""
+        codec, values = self._codec, np.array(self.space.metric_values(metrics))
+        stored = (
+            codec.stored_situation(self._situation(situation)),
+            codec.stored_setting(self.space.measurable(setting)),
+        )
         with self._lock:
-            self._serial, self._steps, self._behind = self._serial + 1, self._steps + 1, True
-            self._pilot.hear(self._serial, np.array(inputs), positions, np.array(values))
+            (record,) = self.store.append(
+                {
+                    secrets.token_hex(8): Record(
+                        0, time.time(), *stored, codec.stored_metrics(values), ""
+                    )
+                }
+            )
+            if record.serial % CAPACITY == 0:  # a store in memory lets go only of what was followed
+                self._follow()
+
+    def add(self, records: Mapping[str, Record]) -> int:
+        """Store measurements from elsewhere, each key once, and return how many were new."""
+        added, remaining = 0, iter(records.items())
+        while batch := dict(islice(remaining, IMPORT_BATCH)):
+            with self._lock, self.store.transaction():
+                known = self.store.measured(batch)
+                added += len(self.store.append({k: v for k, v in batch.items() if k not in known}))
+            time.sleep(IMPORT_PAUSE_SECONDS * (len(batch) == IMPORT_BATCH))
+        return added
+
+    def incumbent(self, situation: Values | None = None) -> dict[str, Any]:
+        """Return the best setting that was measured good in like situations, or the baseline."""
+        vector = self._situation(situation)
+        with self._lock:
+            self._follow()
+            return self._leeway.setting(self._follower.guardrails.standing(vector).incumbent)
+
+    def final_setting(self, situation: Values | None) -> dict[str, Any]:
+        """Return the setting to leave a system at: as ordered, or else the incumbent.
+
+        It does not need the store. Where the situation is not known, pass None for the baseline.
+        """
+        vector = None if situation is None and self.space.inputs else self._situation(situation)
+        with self._lock:
+            return self._leeway.setting(self._stepper.ordered(vector, "").setting)
+
+    def best(self, situation: Values | None = None, goal: Goal | None = None) -> dict[str, Any]:
+        """Return the setting that the learner believes best, which may never have been measured."""
+        return self.preview(situation, goal).setting
+
+    def preview(self, situation: Values | None = None, goal: Goal | None = None) -> Decision:
+        """Return `best`, with what is expected of it and why. Nothing is stored."""
+        vector = self._situation(situation)
+        aim = None if goal is None else Aim(goal, self.space.metrics)
+        self._catch_up()
+        with self._lock:
+            terms, standing = (
+                self._chooser.terms(aim or self._book.aim),
+                self._follower.guardrails.standing(vector),
+            )
+            terms.incumbent = standing.incumbent
+            if aim is None:
+                terms.barred = standing.barred
+            proposal = self._learner.choose(vector, terms)
+            positions = self.space.without_inactive(proposal.setting[None], self._leeway.baseline)[
+                0
+            ]
+            setting = self._leeway.setting(positions)
+            expected = (
+                self._chooser.expected(vector, positions)
+                if proposal.expected is None
+                else proposal.expected
+            )
+        if self.space.broken_constraint(setting):
+            return Decision("", self.baseline, {}, "the baseline", False, Role.BASELINE)
+        return Decision(
+            "", setting, self._codec.stored_metrics(expected) or {}, proposal.reason, False
+        )
+
+    def expect(self, situation: Values | None, setting: Values) -> dict[str, float]:
+        """Return the model's estimate of each metric; none while too little has been measured."""
+        vector, positions = (
+            self._situation(situation),
+            self.space.positions(self.space.measurable(setting)),
+        )
+        self._catch_up()
+        with self._lock:
+            return self._codec.stored_metrics(self._chooser.expected(vector, positions)) or {}
+
+    def explain(self) -> list[Rule]:
+        """Return readable rules under the goal in force: where to play what."""
+        self._catch_up()
+        with self._lock:
+            return self._learner.rules(self._chooser.terms(self._book.aim))
+
+    def importance(self) -> dict[str, dict[str, float]]:
+        """Return the model's estimate of each knob's share in each metric's variation.
+
+        A metric's shares add up to at most 1, and the rest is noise.
+        """
+        self._catch_up()
+        with self._lock:
+            shares = self._learner.importance()
+        rows = [] if shares is None else zip(self.space.metrics, shares.tolist(), strict=True)
+        return {metric: dict(zip(self.space.knobs, row, strict=True)) for metric, row in rows}
+
+    def gain(self) -> Gain | None:
+        """Return what the last 100 steps gained over the baseline, from the second control on."""
+        self._catch_up()
+        with self._lock:
+            return self._chooser.gain()
+
+    def playable(self, values: Values) -> dict[str, Any]:
+        """Return the setting nearest to these values that the tuner may play."""
+        return self._codec.nearest_setting(values, self.baseline)
+
+    def played(self) -> Array:
+        """Return the distinct setting vectors among the measurements that the tuner goes by."""
+        with self._lock:
+            self._follow()
+            history = self._follower.history
+            return np.unique(history["settings"][~history["aside"]], axis=0)
+
+    @property
+    def goal(self) -> Goal:
+        """The goal in force. A new one takes effect at the next step, in the whole fleet."""
+        self._follow_orders()
+        return self._book.aim.goal
+
+    @goal.setter
+    def goal(self, goal: Goal) -> None:
+        with self._lock:
+            self._book.set_goal(goal)
+
+    @property
+    def known_goal(self) -> Goal:
+        """The goal as last heard of, without asking the store."""
+        return self._book.aim.goal
+
+    @property
+    def goal_is_edited(self) -> bool:
+        """Whether the declared goal would replace the stored one, unless opened passively."""
+        return self._book.is_edited(self.orders)
+
+    @property
+    def orders(self) -> Orders:
+        """The orders in force, as they are stored."""
+        self._follow_orders()
+        return self._book.orders
+
+    @property
+    def store_is_away(self) -> bool:
+        """Whether the store failed to answer when the orders were last asked for."""
+        return self._store_is_away
+
+    @property
+    def mode(self) -> Mode:
+        """Whether it is tuning, paused, pinned or rolled back."""
+        return self.orders.mode
 
     @property
     def steps(self) -> int:
         """The number of measurements held, failures and those set aside not counted."""
-        return self._steps if self._ledger is None else super().steps
-
-    def best(self, situation: Values | None = None, goal: Goal | None = None) -> dict[str, Any]:
-        """The setting believed best, under the goal in force or another. Nothing is stored."""
-        return self.preview(situation, goal).setting
-
-    def preview(self, situation: Values | None = None, goal: Goal | None = None) -> Decision:
-        """`best`, with what is expected of it and why. It has no id, and cannot be reported."""
-        vector = np.array(self.space.situation_values(situation))
-        aim = None if goal is None else Aim(goal, self.space.metrics)
-        self._catch_up()
-        with self._lock:
-            setting, chosen = self._pilot.best(vector, aim)
-            return Decision("", setting, self._named(chosen.expected), chosen.reason, False)
-
-    def explain(self) -> list[Rule]:
-        """Readable rules under the goal in force: where to play what, and on what evidence."""
-        self._catch_up()
-        with self._lock:
-            return self._learner.rules(self._pilot.free_terms())
-
-    def gain(self) -> Gain | None:
-        """How much the last steps gained over the baseline, or None while that is not known."""
-        self._catch_up()
-        with self._lock:
-            reviewed = self._pilot.review(GAIN_STEPS)
-        return reviewed and gain_of(*reviewed)
-
-    def expect(self, situation: Values | None, setting: Values) -> dict[str, float]:
-        """The metrics expected of a setting; none while too little has been measured."""
-        inputs, positions = (
-            self.space.situation_values(situation),
-            self.space.positions(self.space.cast_setting(setting)),
-        )
-        self._catch_up()
-        with self._lock:
-            found = self._learner.forecast(np.array([inputs]), positions[None], self._pilot.terms)
-        return self._named(found and found.expected[0])
-
-    def forecast(self, samples: Samples) -> Forecast | None:
-        """What is now believed of some pairs of situation and setting."""
-        with self._lock:
-            return self._learner.forecast(samples.situations, samples.settings, self._pilot.terms)
+        return self.store.head().steps
 
     @property
     def baseline(self) -> dict[str, Any]:
-        """The setting that risk and gain are measured against."""
-        return dict(self._pilot.baseline)
+        """The untuned setting, against which risk and gain are measured."""
+        return dict(self._leeway.baseline_setting)
 
     @property
     def sandbox(self) -> Sandbox | None:
         """The simulator's `calls`, `faults` and `last_fault`."""
         return self._work.sandbox
 
-    def last_good(self, unless: Values | None = None) -> dict[str, Any]:
-        """The last setting that kept the limits and was no worse than the baseline."""
+    def pause(self) -> None:
+        """Play the incumbent of each situation, and learn nothing, until `resume`."""
         with self._lock:
-            return self._pilot.last_good(unless)
+            self._book.set_mode("pause", Mode.PAUSED)
 
-    def parting(self, situation: Values | None) -> dict[str, Any]:
-        """The setting to leave a system at: as ordered, or else the best within a step's reach."""
-        best = self.best(situation) if situation is not None else None
+    def resume(self) -> None:
+        """End a pause, a pin or a rollback."""
         with self._lock:
-            return dict(
-                self._ordered_setting() or self._pilot.reachable(best or self._pilot.last_good())
+            self._book.set_mode("resume", Mode.TUNING)
+
+    def rollback(self) -> None:
+        """Play the baseline, and learn nothing, until `resume`."""
+        with self._lock:
+            self._book.set_mode("rollback", Mode.ROLLED_BACK)
+
+    def pin(self, setting: Values | None = None) -> dict[str, Any]:
+        """Play one setting until `resume`, and return it. Knobs not named stay where they are."""
+        if not isinstance(setting, Mapping | None):
+            raise InputError(f"setting is {setting!r:.60}; expected a value for each knob, by name")
+        with self._lock:
+            orders, latest = self.orders, self.latest()
+            last = orders.pinned or (
+                latest.setting if latest and orders.mode is not Mode.ROLLED_BACK else {}
             )
+            whole = self.space.check_setting(
+                self._codec.nearest_setting(last, self.baseline) | dict(setting or {})
+            )
+            self._book.set_mode("pin", Mode.PINNED, self._codec.stored_setting(whole))
+        return whole
 
     def freeze(self, knob: str, value: Any) -> None:
         """Stop tuning a knob on this node, and take it to stand at `value`."""
         if knob not in self.space.knobs:
             raise InputError(unknown("knob", knob, self.space.knobs))
         with self._lock:
-            self._pilot.freeze(knob, value)
+            self._leeway.freeze(knob, self._codec.within_ranges({knob: value}, self.baseline)[knob])
 
-    def _in_force(self) -> dict[str, Any]:
-        return dict(self._pilot.setting) if self._pending.issued else super()._in_force()
+    def rename_knob(self, old: str, new: str) -> None:
+        """Count what was stored under a knob's `old` name as belonging to `new`."""
+        if new not in self.space.knobs:
+            raise InputError(
+                f"{unknown('knob', new, self.space.knobs)}; rename it where it is declared first"
+            )
+        if old in self.space.knobs:
+            raise InputError(f'knob "{old}" is still declared')
+        with self._lock, self.store.transaction():
+            known = {name for record in self.records() for name in record.setting}
+            if old not in known:
+                raise InputError(unknown("knob in the store", old, sorted(known)))
+            names = {
+                key: new if name == old else name
+                for key, name in renamings(self.store).items()
+                if key != new
+            }
+            self.store.put_note(RENAMED, names | {old: new})
+            self.store.new_epoch()
+            self.store.log("rename", {"from": old, "to": new})
+
+    def exclude(self, start: datetime | float, end: datetime | float, *, undo: bool = False) -> int:
+        """Set aside the measurements between two times, and return how many.
+
+        With `undo`, take them back, also those that an incident set aside.
+        """
+        try:
+            ends = [
+                each.timestamp() if isinstance(each, datetime) else each for each in (start, end)
+            ]
+        except (ValueError, OverflowError, OSError):
+            raise InputError("from, to: expected times between the years 2 and 9998") from None
+        first, last = (number(each, "a time") for each in ends)
+        if first > last:
+            raise InputError("the time to exclude ends before it starts")
+        moves = [(EXCLUDED, None), (INCIDENT, None)] if undo else [(None, EXCLUDED)]
+        with self._lock, self.store.transaction():
+            serials = self.store.serials_between(first, last)
+            if count := sum(self.store.move_aside(serials, *move) for move in moves):
+                self.store.new_epoch()
+                self.store.log(
+                    "include" if undo else "exclude",
+                    {"from": first, "to": last, "measurements": count},
+                )
+        return count
+
+    def records(self, last: int | None = None, *, after: int = 0) -> Iterator[Record]:
+        """Give the stored measurements in order: all `after` a serial, or the `last` few."""
+        after = after if last is None else max(self.store.head().serial - last, after)
+        names = renamings(self.store)
+        records = (record for batch in self.store.batches(after) for record in batch)
+        return (
+            (each._replace(setting=renamed(each.setting, names)) for each in records)
+            if names
+            else records
+        )
+
+    def latest(self) -> Record | None:
+        """Return the last decision, reported or not."""
+        return self._stepper.latest()
+
+    def events(self, most: int = 100) -> list[Event]:
+        """Return the last control changes and incidents, oldest first."""
+        return self.store.events(most)
+
+    def note(self, kind: str, **detail: Any) -> None:
+        """Log something among the events, if the store is there."""
+        with suppress(UnavailableError):
+            self.store.log(
+                kind, {k: masked(v) if isinstance(v, str) else v for k, v in detail.items()}
+            )
 
     def close(self) -> None:
-        """End the background work, and leave the fleet. Nothing is lost without this."""
+        """End the background work, and let go of the store. Nothing is lost without this."""
         self._work.close()
-        if self._leases is not None:
-            with suppress(UnavailableError):
-                self._leases.leave()
-        super().close()
+        self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _situation(self, situation: Values | None) -> Array:
+        return np.array(self.space.situation_values(situation), float)
+
+    def _follow_orders(self) -> None:
+        with self._lock:
+            try:
+                self._book.follow(self.store.head())
+            except UnavailableError:
+                self._store_is_away = True
+            else:
+                self._store_is_away = False
+
+    def _follow(self) -> None:
+        with suppress(UnavailableError):
+            self._stepper.follow(self.store.head())
+
+    def _catch_up(self) -> None:
+        """Take in the store's news, and relearn now if choices would suffer otherwise."""
+        with self._lock:
+            self._follow()
+        self._work.catch_up()
+
+
+def _line(text: Any, what: str) -> str:
+    if not isinstance(text, str) or not 0 < len(text) <= MAX_NAME or not text.isprintable():
+        raise InputError(f"{what} is {text!r:.60}; expected a line of at most {MAX_NAME} letters")
+    return text
+
+
+def _id(decision: Decision | str) -> str:
+    key = decision.id if isinstance(decision, Decision) else decision
+    if not isinstance(key, str) or not key.isprintable():
+        raise InputError(f"id is {decision!r:.60}; expected a decision or its id")
+    return key

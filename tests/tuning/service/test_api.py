@@ -2,7 +2,13 @@
 
 import json
 import os
+import resource
+import socket
+import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 
 import httpx
 import pytest
@@ -76,7 +82,7 @@ def test_everything_about_a_tuner_needs_the_token(url, http):
         ("/suggest", '{"situation": {"load": NaN}}', 422, "situation.load"),
         ("/suggest", '{"situation": {"load": [1]}}', 422, "situation.load"),
         ("/suggest", '{"situation": ', 422, "body"),
-        pytest.param("/suggest", "[" * 100_000, 422, "body", id="deep"),
+        pytest.param("/suggest", "[" * 100_000, 400, "body", id="deep"),
         pytest.param("/pin", "[" * 100_000, 400, "body", id="deep pin"),
         pytest.param("/suggest", " " * 300_000, 413, "limit of 256 KiB", id="large"),
         ("/report", '{"id": "x", "metrics": {"speed": 1, "cost": 1}}', 404, "id: no decision"),
@@ -105,6 +111,40 @@ def test_new_weights_keep_the_limits(http):
     http.put(f"{PLANT}/goal", json={"at_most": {"cost": 2}})
     http.put(f"{PLANT}/goal", json={"weights": {"cost": 1}})
     assert http.get(PLANT).json()["goal"] == {"weights": {"cost": 1}, "at_most": {"cost": 2}}
+    for limits, kept in (({"speed": 9}, {"cost": 2, "speed": 9}), ({"cost": None}, {"speed": 9})):
+        assert http.put(f"{PLANT}/goal", json={"at_most": limits}).json()["goal"]["at_most"] == kept
+
+
+def test_clients_that_never_finish_their_requests_lock_nobody_out(tmp_path):
+    (file := tmp_path / "plant.toml").write_text(FILE)
+    few_files = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (128, 128))
+    with serving(file, preexec_fn=few_files) as (url, _), ExitStack() as stack:
+        until(lambda: httpx.get(f"{url}/healthz"))
+        for _ in range(200):
+            client = stack.enter_context(
+                socket.create_connection(("127.0.0.1", httpx.URL(url).port))
+            )
+            client.sendall(b"POST /v1/tuners/plant/suggest HTTP/1.1\r\nHost: loc")
+        with Client(url, "plant", TOKEN) as tuner:
+            assert tuner.suggest(IDLE).stored
+        with suppress(ConnectionResetError):
+            client.settimeout(60)
+            assert client.recv(1) == b""
+
+
+def test_the_health_check_answers_while_a_step_waits_for_the_store(tmp_path):
+    (file := tmp_path / "plant.toml").write_text(FILE)
+    with (
+        serving(file) as (url, _),
+        Client(url, "plant", TOKEN) as tuner,
+        ThreadPoolExecutor() as pool,
+    ):
+        play(tuner, 1)
+        with closing(sqlite3.connect(tmp_path / "tropism.db")) as other:
+            other.execute("BEGIN IMMEDIATE")
+            waiting = pool.submit(tuner.suggest, IDLE)
+            answered = [httpx.get(f"{url}/healthz", timeout=60).status_code for _ in range(3)]
+            assert (answered, waiting.done()) == ([200] * 3, False)
 
 
 def test_a_decision_from_before_a_kill_is_reported_once(tmp_path):

@@ -30,9 +30,10 @@ def test_an_operator_previews_a_goal_applies_it_and_steers(tmp_path, open_page):
         page.get_by_role("button", name="Open").click()
         expect(page.locator("#facts")).to_contain_text("not yet known")
 
-        play(tuner, 80, system)
+        play(tuner, 80, system, lambda _: {"load": 0.0})
         expect(page.locator("#facts")).to_contain_text("helps")
-        expect(page.locator("#rules")).to_contain_text(f"<b>={TAG}")
+        expect(page.locator("#why")).to_contain_text(f"<b>={TAG}")
+        expect(page.locator("#rules")).to_contain_text(TAG)
         expect(page.locator("#timeline")).to_contain_text(TAG)
         expect(page.locator("#trade-off .trace")).to_have_count(3)
         expect(page.locator("#why")).to_contain_text("power=")

@@ -87,7 +87,7 @@ def fill_the_disk(store, results):
 
 def test_a_full_disk(tmp_path):
     acknowledged, played, decisions, counted = in_a_new_process(fill_the_disk, tmp_path / "t.db")
-    assert all(not each.stored and each.setting in played[-10:] for each in decisions)
+    assert all(not each.stored and played.count(each.setting) >= 3 for each in decisions)
     assert counted == [True] * 3 + [False] * 3
     with new_tuner(store=tmp_path / "t.db") as tuner:
         assert tuner.steps == len(list(tuner.records())) == acknowledged + 3
@@ -98,8 +98,9 @@ def test_a_crash_of_the_stores_server(program):
         played, early = play(tuner, 60), tuner.suggest(IDLE)
         server.stop()
         during = [tuner.suggest({"load": load}) for load in (0, 0.5, 1)]
-        assert all(not each.stored and each.setting == during[0].setting for each in during)
-        assert during[0].setting in played[-10:]
+        for load, each in zip((0, 0.5, 1), during, strict=True):
+            assert (each.stored, each.setting) == (False, tuner.incumbent({"load": load}))
+            assert played.count(each.setting) >= 3
         with pytest.raises(UnavailableError):
             tuner.report(early, plant(IDLE, early.setting))
         server.start()

@@ -8,16 +8,21 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
 from tests.tuning.plant import CHEAP, DECLARED, FAST, IDLE, new_tuner, plant, play, survey
 from tropism import Choice, Goal, Integer, Minimize, Real
 from tropism.core.errors import InputError, UnavailableError
-from tropism.tuning.learning.fuzzy import learner
-from tropism.tuning.store import ledger, schema
-from tropism.tuning.store.database import store_url
+from tropism.tuning.learning.xcs import MultiDimensional
+from tropism.tuning.problem.history import CAPACITY
+from tropism.tuning.store import schema
+from tropism.tuning.store.address import store_url
+from tropism.tuning.store.records import Record
+from tropism.tuning.store.vectors import Codec
 
 BEST = pytest.approx(0.8, abs=0.06)
 
@@ -90,7 +95,7 @@ def test_a_stored_goal_stands_until_the_declared_one_is_edited(store):
 
 
 def test_orders_outlast_a_restart_and_reach_another_node(store):
-    with new_tuner(store=store) as first, new_tuner(store=store) as second:
+    with new_tuner(store=store) as first, new_tuner(store=store, controls=False) as second:
         survey(first).goal = CHEAP
         assert second.suggest(IDLE).setting["power"] == pytest.approx(0.2, abs=0.06)
         first.pin({"power": 0.9})
@@ -102,33 +107,32 @@ def test_orders_outlast_a_restart_and_reach_another_node(store):
         assert (again.steps, len(list(again.records()))) == (56, 59)
 
 
-def test_an_incident_is_set_aside_and_taken_back(store):
-    with survey(new_tuner(store=store)) as tuner, new_tuner(store=store) as other:
-        start = time.time()
-        for _ in range(3):
-            survey(
-                tuner, lambda situation, setting: plant(situation, {"power": 1 - setting["power"]})
-            )
-        end = time.time()
-        assert other.best(IDLE)["power"] < 0.6
-        assert (tuner.exclude(start, end), other.steps, other.best(IDLE)["power"]) == (
-            165,
-            55,
-            BEST,
+def test_a_restart_reads_only_what_was_kept_and_still_knows_the_incumbent_and_the_harm(
+    store, monkeypatch
+):
+    def crashing(situation, setting):
+        return None if setting["power"] > 0.85 else plant(situation, setting)
+
+    with new_tuner(store=store, try_first=[{"power": 0.9}]) as first:
+        play(first, 40, crashing, lambda _: IDLE)
+        incumbent, busy = first.incumbent(IDLE), {"load": 1.0}
+        first.add(
+            {
+                str(i): Record(
+                    0, time.time(), busy, {"power": 0.5}, plant(busy, {"power": 0.5}), ""
+                )
+                for i in range(3 * CAPACITY)
+            }
         )
-        assert (tuner.exclude(start, end, undo=True), other.steps) == (165, 220)
-        assert other.best(IDLE)["power"] < 0.6
-
-
-def test_a_restart_reads_only_what_the_learner_kept(store, monkeypatch):
-    monkeypatch.setattr(learner, "MEMORY", 128)
-    with new_tuner(store=store) as first:
-        play(first, 700)
-    read, decode = [], ledger._record
-    monkeypatch.setattr(ledger, "_record", lambda row: read.append(row) or decode(row))
-    with new_tuner(store=store) as again:
-        assert (again.steps, again.best(IDLE)["power"]) == (700, BEST)
-    assert len(read) < 200
+        first.best(IDLE)
+    read, decode = [], Codec.steps
+    monkeypatch.setattr(
+        Codec, "steps", lambda codec, records: read.extend(records) or decode(codec, records)
+    )
+    with new_tuner(store=store, try_first=[{"power": 0.95}]) as again:
+        assert (again.incumbent(IDLE), again.best(IDLE)["power"]) == (incumbent, BEST)
+        assert len(read) <= CAPACITY
+        assert max(each["power"] for each in play(again, 10, crashing, lambda _: IDLE)) < 0.9
 
 
 def test_tuners_that_start_together_on_a_new_store_lose_nothing(store):
@@ -157,9 +161,7 @@ def test_the_migrations_make_the_tables_of_the_schema(store):
 
 
 def test_a_store_of_the_first_format_opens_whole(tmp_path):
-    path = tmp_path / "old.db"
-    path.write_bytes(gzip.decompress(Path(__file__).with_name("format-1.db.gz").read_bytes()))
-    with new_tuner(store=path) as tuner:
+    with new_tuner(store=unpacked("format-1.db.gz", tmp_path)) as tuner:
         assert (tuner.steps, tuner.goal, tuner.mode) == (95, CHEAP, "pinned")
         assert [record.aside for record in tuner.records()].count("paused") == 2
         assert [record.metrics for record in tuner.records()].count(None) == 1
@@ -172,6 +174,41 @@ def test_a_store_of_the_first_format_opens_whole(tmp_path):
         ]
         assert tuner.best(IDLE)["power"] == pytest.approx(0.2, abs=0.06)
         assert tuner.suggest(IDLE).setting == {"power": 0.25}
+
+
+def unpacked(name, folder):
+    (folder / "old.db").write_bytes(gzip.decompress(Path(__file__).with_name(name).read_bytes()))
+    return folder / "old.db"
+
+
+def test_the_rules_and_an_open_decision_of_the_first_format_are_kept(tmp_path):
+    path = unpacked("format-1-xcs.db.gz", tmp_path)
+    with closing(sqlite3.connect(path)) as raw, raw:
+        raw.execute("UPDATE tropism_decisions SET time = ?", [time.time()])
+    with new_tuner(store=path, learner=MultiDimensional([FAST, CHEAP])) as tuner:
+        assert (tuner.steps, len(tuner.explain())) == (30, 36)
+        assert tuner.report("f03693466b32ea61-31", {"speed": 1, "cost": 1})
+
+
+def test_a_postgresql_store_of_the_first_format_is_migrated(postgres, tmp_path):
+    url, path = postgres.new_database(), unpacked("format-1.db.gz", tmp_path)
+    engine = create_engine(store_url(url))
+    with engine.begin() as connection, closing(sqlite3.connect(path)) as raw:
+        settings = Config(attributes={"connection": connection})
+        settings.set_main_option(
+            "script_location", str(Path(schema.__file__).with_name("migrations"))
+        )
+        command.upgrade(settings, "1")
+        for table in ("tropism_tuners", "tropism_measurements", "tropism_events"):
+            rows = raw.execute(f"SELECT * FROM {table}")
+            names = [column[0] for column in rows.description]
+            slots = ", ".join(["%s"] * len(names))
+            adding = f"INSERT INTO {table} ({', '.join(names)}) VALUES ({slots})"
+            connection.exec_driver_sql(adding, rows.fetchall())
+    engine.dispose()
+    with new_tuner(store=url) as migrated, new_tuner(store=path) as original:
+        assert (migrated.steps, migrated.goal, migrated.events()) == (95, CHEAP, original.events())
+        assert list(migrated.records()) == list(original.records())
 
 
 def test_a_file_that_is_no_store_of_ours_is_refused_untouched(tmp_path):

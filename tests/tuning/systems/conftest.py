@@ -16,6 +16,8 @@ def log(line):
 class Farm:
     """Latency is least at 12 workers. A test steers it through `state.json`."""
 
+    readings = 0
+
     def read(self):
         state = json.loads(STATE.read_text())
         if state["workers"] > state.get("dead_above", 99):
@@ -27,16 +29,29 @@ class Farm:
         if state["workers"] > state.get("silent_above", 99):
             raise ConnectionError("no answer")
         latency = 10 + (state["workers"] - 12) ** 2 / 4 + state["batch"] / 10
+        self.readings += 1
+        is_silent = self.readings in range(*state.get("silent", [0]))
+        is_slow = self.readings in range(*state.get("slow", [0]))
+        if is_silent or not self.readings % state.get("flaky_every", 10**9):
+            raise ConnectionError("no answer")
+        if state["workers"] > state.get("cliff_above", 99) or is_slow:
+            latency *= 50
+        load = 100 + state["workers"] if state.get("load_follows") else 1
         sent = 100 * time.monotonic()
-        return {"load": 1, "latency": latency, "errors": state["workers"], "sent": sent}
+        return {"load": load, "latency": latency, "errors": state["workers"], "sent": sent}
 
     def apply(self, setting):
         state = json.loads(STATE.read_text())
         log(setting)
+        time.sleep(state.get("hangs", 0))
         if setting["workers"] > state.get("refuses_above", 99):
             raise RuntimeError("out of memory")
         state |= {name: value for name, value in setting.items() if name != state.get("stuck")}
         STATE.with_suffix(".new").write_text(json.dumps(state))
+        if state.get("rounds_then_kills"):
+            state |= {"batch": state["batch"] + 0.5, "rounds_then_kills": False}
+            STATE.write_text(json.dumps(state))
+            os.kill(os.getpid(), 9)
         if state.get("late"):
             threading.Timer(0.03, os.replace, (STATE.with_suffix(".new"), STATE)).start()
         else:

@@ -17,7 +17,7 @@ timeout = {timeout}
 observe = {observe}
 apply = ["sh", "-c", "cat >> applied"]
 [knobs]
-mode = {{ options = ["$(touch hacked)", "b"] }}
+mode = {{ options = ["$(touch hacked)", "b"], default = "b" }}
 [metrics]
 latency_ms = "minimize"
 throughput = "maximize"
@@ -38,10 +38,9 @@ def run(cli, tmp_path):
 
 
 def test_a_byte_order_mark_and_a_quoted_number_are_read_and_a_setting_stays_text(run, tmp_path):
-    assert (
-        run("cat", CASES / "bom-and-crlf.txt")[1] == [{"latency_ms": 12.5, "throughput": 840}] * 2
-    )
-    assert (tmp_path / "applied").read_text() == '{"mode": "$(touch hacked)"}\n'
+    measured = run("cat", CASES / "bom-and-crlf.txt")[1]
+    assert measured == [{"latency_ms": 12.5, "throughput": 840}] * 2
+    assert (tmp_path / "applied").read_text() == '{"mode": "$(touch hacked)"}\n{"mode": "b"}\n'
     assert not (tmp_path / "hacked").exists()
 
 
@@ -53,7 +52,7 @@ def test_a_byte_order_mark_and_a_quoted_number_are_read_and_a_setting_stays_text
         (("echo", "<html>"), "gave HTML"),
         (("echo", "[1]"), "expected one JSON object"),
         (("echo", '{"latency_ms": {}, "throughput": 1}'), "expected a finite number"),
-        (("sh", "-c", "echo at redis://ada:hunter2@db >&2; exit 7"), "status 7: at redis://db"),
+        (("sh", "-c", "echo at redis://ada:hunter2@db >&2; exit 7"), "status 7\n"),
         ((sys.executable, "-c", "print('[' * 100000)"), "expected one JSON object"),
         (("head", "-c", "20000000", "/dev/zero"), "limit of 16 MiB"),
     ],

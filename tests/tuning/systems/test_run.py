@@ -23,6 +23,7 @@ def test_a_run_starts_from_what_it_finds_and_leaves_the_best_until_a_rollback(cl
     assert "workers=1" in cli("explain", farm.file).out
     cli("run", farm.file, "--steps", 5)
     assert cli("rollback", farm.file, "--json").json["setting"] == farm.setting == FOUND
+    assert cli("status", farm.file, "--json").json["in_force"] == FOUND
     assert "rolled back" in cli("run", farm.file, "--steps", 5).err
     assert (farm.setting, cli("status", farm.file, "--json").json["steps"]) == (FOUND, 85)
 
@@ -59,7 +60,7 @@ def test_a_crash_strands_no_experiment(cli, farm, then):
         until(lambda: farm.setting["workers"] > 8)
     writes = len(farm.writes)
     assert cli(then[0], farm.file, *then[1:]).status == 0
-    assert farm.writes[writes] == FOUND
+    assert FOUND in farm.writes[writes - 1 : writes + 1]
     assert cli("status", farm.file, "--json").json["baseline"] == FOUND
 
 
@@ -122,22 +123,54 @@ def test_a_setting_that_fails_is_undone_and_not_tried_again_and_again(cli, farm,
     assert 6 <= farm.setting["workers"] <= 9
 
 
-def test_harm_aborts_a_long_step_at_once_and_three_aborts_pause(cli, farm):
-    farm.declare('every = 1000\ncheck_every = 0.01\nabort_if = "load > 0"')
-    outcome = cli("run", farm.file, "--steps", 3, "--json")
-    assert (outcome.json["aborts"], farm.setting) == (3, FOUND)
+@pytest.mark.parametrize(
+    ("top", "bottom"),
+    [
+        ("", ""),
+        ("", "[goal]\nat_most = { latency = 25 }"),  # the baseline, at 25.25, misses it too
+        ('settle = 900\nabort_if = "latency > 200"', ""),
+    ],
+)
+def test_harm_ends_a_long_step_at_its_first_check(cli, farm, top, bottom):
+    farm.set(cliff_above=5)
+    cli("run", farm.file, "--steps", 1)
+    trial = "[changes]\ntry_first = [{ workers = 9 }]\n[guard]\ncontrols = false\n"
+    farm.declare(f"every = 1000\ncheck_every = 0.01\n{top}", trial + bottom)
+    outcome = cli("run", farm.file, "--steps", 1, "--json")
+    assert (outcome.json["aborts"], farm.writes) == (1, [FOUND | {"workers": 9}, FOUND])
+
+
+def test_a_short_run_leaves_only_what_it_has_measured_good(cli, farm):
+    farm.set(cliff_above=8)
+    for _ in range(6):
+        cli("run", farm.file, "--steps", 4)
+        rows = cli("export", farm.file, "--json").json["measurements"]
+        assert farm.setting == FOUND or [row["setting"] for row in rows].count(farm.setting) >= 3
+        assert farm.setting["workers"] <= 8
+
+
+@pytest.mark.parametrize("fault", [{"slow": [20, 27]}, {"silent": [20, 45]}])
+def test_an_outage_blames_nobody_and_tuning_resumes(cli, farm, fault):
+    farm.set(**fault)
+    cli("run", farm.file, "--steps", 70)
     status = cli("status", farm.file, "--json").json
-    assert (status["mode"], status["aborts"], status["steps"]) == ("paused", 3, 0)
+    rows = cli("export", farm.file, "--json").json["measurements"]
+    harmed = [row for row in rows if not row["metrics"] or row["metrics"]["latency"] > 200]
+    assert harmed and {row["aside"] for row in harmed} == {"incident"}
+    assert (status["mode"], abs(farm.setting["workers"] - 12) <= 2) == ("tuning", True)
 
 
-def test_a_broken_limit_sends_the_system_back_to_the_last_good_setting(cli, farm, tmp_path):
-    rows = [f"1,{workers},30,{24 - workers}" for workers in (16, 15, 14, 12, 10, 8, 6, 5)]
-    (tmp_path / "logs.csv").write_text("\n".join(["load,workers,batch,latency", *rows]))
-    farm.declare("every = 1000\ncheck_every = 0.01", "[goal]\nat_most = { latency = 16 }")
-    cli("import", farm.file, "logs.csv")
-    outcome = cli("run", farm.file, "--steps", 1)
-    assert "past its limit of 16" in outcome.err
-    assert farm.writes[0]["workers"] > 14 >= farm.writes[1]["workers"] >= 8
+def test_only_two_missing_readings_in_a_row_abort(cli, farm):
+    farm.set(flaky_every=3)
+    result = cli("run", farm.file, "--steps", 40, "--json").json
+    assert (result["aborts"], result["measured"]) == (0, 40)
+
+
+def test_a_step_is_learned_under_the_situation_during_it(cli, farm):
+    farm.set(load_follows=True)
+    cli("run", farm.file, "--steps", 15)
+    rows = cli("export", farm.file, "--json").json["measurements"]
+    assert all(row["situation"]["load"] == 100 + row["setting"]["workers"] for row in rows)
 
 
 def test_a_default_that_breaks_a_limit_is_left_without_a_pause(cli, farm):

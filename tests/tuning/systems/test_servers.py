@@ -21,8 +21,13 @@ MORE = [
     ("redis", "dir", "/tmp", "refuse"),
     ("redis", "maxmemory-samples", "0", "refuse"),
     ("redis", "hash-max-*", "5", "refuse"),
-    ("redis", "client-query-buffer-limit", "100mb", "accept"),
-    ("redis", "client-query-buffer-limit", "1.5gb", "refuse"),
+    ("redis", "client-query-buffer-limit", "100mb", "refuse"),
+    ("redis", "shutdown-on-sigterm", "nosave", "refuse"),
+    ("redis", "replica-ignore-maxmemory", "no", "refuse"),
+    ("redis", "active-defrag-ignore-bytes", "100mb", "accept"),
+    ("postgresql", "gin_fuzzy_search_limit", "10", "refuse"),
+    ("postgresql", "max_slot_wal_keep_size", "1GB", "refuse"),
+    ("redis", "active-defrag-ignore-bytes", "1.5gb", "refuse"),
     ("postgresql", "archive_command", "true", "refuse"),
     ("postgresql", "synchronous_commit", "off", "refuse"),
     ("postgresql", "work_mem", "1'; SELECT 1; --", "refuse"),
@@ -90,7 +95,7 @@ def test_a_value_is_refused_before_any_change_or_reads_back_equal(
             driver.start()
             driver.write({name: value})
             assert driver.in_force == {name: value}
-            driver.put_back(driver.journal.found)
+            driver.put_back(driver.starting_values)
     assert everything() == before
 
 
@@ -194,7 +199,7 @@ def test_postgresql_gets_back_its_own_entries_and_no_others(tmp_path, database):
             driver.look()
         database.start()
         driver.write({"work_mem": "8MB", "jit": "on"})
-        driver.put_back(driver.journal.found)
+        driver.put_back(driver.starting_values)
     own = "SELECT name, setting FROM pg_file_settings WHERE sourcefile LIKE '%auto.conf'"
     assert database.ask(own) == [("work_mem", "5MB")]
 

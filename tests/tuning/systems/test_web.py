@@ -13,7 +13,7 @@ import pytest
 from tests.tuning.servers import free_port, running, until
 from tropism.core.errors import InputError, UnavailableError
 from tropism.tuning.systems.prometheus import Prometheus, sample_of
-from tropism.tuning.systems.protocol import NoReadingError, RefusedError
+from tropism.tuning.systems.protocol import RefusedError, TooEarlyError
 from tropism.tuning.systems.web import HttpSystem, Web, address
 
 CASES = Path(__file__).parent / "cases" / "prometheus"
@@ -30,6 +30,7 @@ def test_the_replies_of_prometheus():
         None,
         None,
     )
+    assert case("with-a-note")[1] == 12.5
     for name, cause in (
         ("two-series", "differ in route;"),
         ("bad-query", "unclosed left parenthesis"),
@@ -54,16 +55,28 @@ def test_a_service_is_tuned_by_what_prometheus_scrapes(cli, example, program, tm
         queries = {
             "cost": "shop_cost",
             "mean": "avg_over_time(shop_cost[$window])",
-            "all": "shop_cost[1m]",
+            "all": "shop_cost[1s]",
+            "sum": "sum(shop_cost)",
         }
         source = Prometheus(Web(1, {}), url, queries)
-        until(lambda: source.value("mean", 60, 0) == 8)
+        until(lambda: source.value("mean", time.monotonic() - 60) == 8)
         with pytest.raises(InputError, match="gives a matrix"):
-            source.value("all", 1, 0)
-        with pytest.raises(NoReadingError, match="s old"):
-            source.value("cost", 1, time.monotonic() + 100)
-        assert cli("run", "shop.toml", "--steps", 14).status == 0
+            source.value("all", time.monotonic() - 60)
+        for name in ("cost", "sum", "mean"):
+            with pytest.raises(TooEarlyError):
+                source.value(name, time.monotonic())
+        assert cli("run", "shop.toml", "--steps", 20).status == 0
         assert httpx.get(f"http://127.0.0.1:{shop}/setting").json()["workers"] > 4
+        text = (tmp_path / "shop.toml").read_text().replace("every = 0.2", "every = 0")
+        for query in (
+            "sum(shop_cost)",
+            "max(max_over_time(shop_cost[$window]))",
+            "min_over_time(shop_cost[500ms])",
+        ):
+            (tmp_path / "shop.toml").write_text(text.replace('"shop_cost"', f'"{query}"'))
+            for workers in (2, 9, 3):
+                cli("pin", "shop.toml", f"workers={workers}")
+                assert cli("run", "shop.toml", "--steps", 1, "--json").json["measured"] == 1
     rows = cli("export", "shop.toml", "--json").json["measurements"]
     assert all(row["metrics"]["cost"] == 4 + row["setting"]["workers"] for row in rows)
 
@@ -121,6 +134,18 @@ def test_a_bad_reply_is_no_reading_and_shows_no_secret(scripted, reply, cause):
     with pytest.raises(UnavailableError, match=cause) as caught:
         scripted(reply).observe()
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        [(302, {"Location": "/sign-in"}, b"")],
+        [(307, {"Location": "/sign-in"}, b""), (200, {"Content-Type": "text/html"}, b"<html>")],
+    ],
+)
+def test_a_put_that_is_sent_to_a_sign_in_page_is_not_applied(scripted, replies):
+    with pytest.raises(UnavailableError, match="sign"):
+        scripted(*replies).apply({"k": 1})
 
 
 def test_a_refused_setting_and_a_header_that_is_not_one_line(scripted):

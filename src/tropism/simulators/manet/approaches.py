@@ -106,6 +106,7 @@ def _tuner(sandbox: Sandbox, learner: XCS | None, search: Search) -> Tuner:
         seed=sandbox.seed,
         learner=learner,
         search=search,
+        trials=STEPS if learner else None,  # the paper's rows have no guardrails, and no controls
     )
 
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from tropism.core.progress import track
 from tropism.tuning.demo.stage import CHUNK, KNOBS, compress, situation_of, supplies
-from tropism.tuning.goal import Goal
-from tropism.tuning.knobs import Real
 from tropism.tuning.learning.protocol import Rule
-from tropism.tuning.metrics import Maximize
+from tropism.tuning.problem.goal import Goal
+from tropism.tuning.problem.knobs import Real
+from tropism.tuning.problem.metrics import Maximize
 from tropism.tuning.tuner import Tuner
 
 STEPS = 900
@@ -104,7 +104,8 @@ def run_demo(steps: int = STEPS, seconds: float = 50.0, seed: int = 0) -> Demo:
         seed=seed,
     )
     phases, kinds = [], list(data)
-    for title, tuner.goal in (smallest, fastest, smallest):
+    for title, goal in (smallest, fastest, smallest):
+        tuner.goal = goal
         done: list[Step] = []
         spent, count = 0.0, max(steps // 3, len(kinds))
         run = min(RUN, count // len(kinds))

@@ -4,8 +4,8 @@ from typing import Any
 
 from tropism.core import reports
 from tropism.core.files import PathLike
-from tropism.tuning.charts import OTHER, Panel, Timeline, rule_table
 from tropism.tuning.demo.experiment import Comparison, Demo, Phase
+from tropism.tuning.reporting.charts import OTHER, Panel, Timeline, rule_table
 
 COLUMNS = (
     "data",

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import zstandard
 
-from tropism.tuning.knobs import Integer
-from tropism.tuning.space import Values
+from tropism.tuning.problem.knobs import Integer
+from tropism.tuning.problem.space import Values
 
 CHUNK = 2**21
 SUPPLY = 4 * CHUNK

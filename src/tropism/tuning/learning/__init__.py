@@ -1,1 +1,7 @@
-"""Layer 1: learners, which pick a setting for a situation from what was measured."""
+"""What is worth trying: the default learner, and the paper's own in `xcs`."""
+
+from tropism.tuning.learning.bayesian import BayesianLearner
+from tropism.tuning.learning.gp.options import Model
+from tropism.tuning.learning.policy.options import Policy
+
+__all__ = ["BayesianLearner", "Model", "Policy"]

@@ -3,18 +3,46 @@
 import logging
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
+from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from tropism.tuning.learning.protocol import Request, Samples
-from tropism.tuning.space import Array, Space
+from tropism.tuning.problem.goal import Aim
+from tropism.tuning.problem.samples import Samples
+from tropism.tuning.problem.space import Array, Space
 
 Simulator = Callable[[dict[str, Any], dict[str, Any]], Mapping[str, float]]
 """(situation, setting) -> metrics."""
 
 log = logging.getLogger("tropism")
+
+
+class Request(NamedTuple):
+    """A learner's question to Layer 2: what is good in `situation`, starting from `start`?"""
+
+    situation: Array
+    start: Array
+    aim: Aim
+
+
+class SlowLearning(Protocol):
+    """The part of a learner that Layer 2 serves. The tuner's lock is held in all but `relearn`."""
+
+    def request(self) -> Request | None:
+        """Return the next question for the sandbox. After a report it is asked until None."""
+
+    def adopt(self, request: Request, found: Samples) -> None:
+        """Take the search's answer to `request`."""
+
+    def backlog(self) -> float:
+        """Say how far `relearn` is behind: 0 is not at all, and from 1 on choices suffer."""
+        return 0.0
+
+    def relearn(self, lock: AbstractContextManager[Any]) -> None:
+        """Do the slow work, holding `lock` only to read and to change the learner."""
+        return None
 
 
 class Sandbox:
@@ -64,4 +92,10 @@ class Search(Protocol):
     """Layer 2. It runs without the tuner's lock, one request at a time."""
 
     def answer(self, request: Request, sandbox: Sandbox, rng: np.random.Generator) -> Samples:
-        """The simulations that the learner should hear of; their `serials` mean nothing."""
+        """The simulations that the learner should hear of; see `simulated`."""
+
+
+def simulated(situations: Array, settings: Array, metrics: Array) -> Samples:
+    """Return simulations as samples, whose serials and times mean nothing."""
+    count = len(settings)
+    return Samples(np.zeros(count, np.int64), np.zeros(count), situations, settings, metrics)

@@ -6,11 +6,11 @@ The learner fits its own model to them, so one run serves every goal and every s
 import numpy as np
 
 from tropism.core.errors import InputError
-from tropism.tuning.goal import Aim
-from tropism.tuning.knobs import Choice
-from tropism.tuning.learning.protocol import Request, Samples
-from tropism.tuning.sandbox.protocol import Sandbox
-from tropism.tuning.space import Array, Space
+from tropism.tuning.problem.goal import Aim
+from tropism.tuning.problem.knobs import Choice
+from tropism.tuning.problem.samples import Samples
+from tropism.tuning.problem.space import Array, Space
+from tropism.tuning.sandbox.protocol import Request, Sandbox, simulated
 
 EAGER_STEPS = 20
 """So many steps under a new goal get the whole budget, which then falls as 1 / steps."""
@@ -43,7 +43,7 @@ class Sampling:
         settings = _settings(space, request.start, count, rng)
         metrics = sandbox.run(situations, settings)
         ran = ~np.isnan(metrics).any(axis=1)
-        return Samples(np.zeros(ran.sum(), np.int64), situations[ran], settings[ran], metrics[ran])
+        return simulated(situations[ran], settings[ran], metrics[ran])
 
     def _situations(
         self, space: Space, centre: Array, count: int, rng: np.random.Generator
@@ -75,7 +75,7 @@ def _settings(space: Space, centre: Array, count: int, rng: np.random.Generator)
     spreads = least * (most / least) ** rng.random((count, 1))
     settings = centre + spreads * rng.normal(size=(count, len(centre)))
     for index, knob in enumerate(space.knobs.values()):
-        if isinstance(knob, Choice):
+        if isinstance(knob, Choice) and not knob.ordered:
             others = rng.integers(len(knob.options), size=count)
             settings[:, index] = np.where(rng.random(count) < 2 * SWITCH, others, centre[index])
     return np.array([space.positions(space.setting(row)) for row in settings]).reshape(

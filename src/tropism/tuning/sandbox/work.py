@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tropism.tuning.learning.protocol import Learner
-from tropism.tuning.sandbox.protocol import Sandbox, Search
+from tropism.tuning.sandbox.protocol import Sandbox, Search, SlowLearning
 
 log = logging.getLogger("tropism")
 
@@ -45,7 +44,7 @@ class Work:
 
     def __init__(
         self,
-        learner: Learner,
+        learner: SlowLearning,
         lock: AbstractContextManager[Any],
         sandbox: Sandbox | None,
         search: Search,
@@ -59,7 +58,7 @@ class Work:
         self._simulator = _Worker("tropism sandbox", self._simulate, daemon=True)
         self._closed = False
 
-    def follow_up(self, backlog: float) -> None:
+    def follow_up(self) -> None:
         """Start or do what is due. A backlog of 1 is waited for even in the background, since a
         caller that steps faster than the model is built would otherwise never be tuned."""
         if self.sandbox is not None:
@@ -67,7 +66,9 @@ class Work:
                 self._simulator.wake()
             else:
                 while self._simulate():
-                    backlog = 1
+                    pass
+        with self._lock:
+            backlog = self._learner.backlog()
         if backlog >= 1 or (backlog and not self.background):
             self._relearn(1.0 if self.background else 0.0)
         elif backlog:

@@ -6,29 +6,63 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from tropism.core.documents import Document
-from tropism.tuning.documents import GoalDocument, Numbers, Scalar
+from tropism.tuning.learning.protocol import Rule
+from tropism.tuning.problem.documents import GoalDocument, Numbers, Scalar
+from tropism.tuning.problem.samples import Role
+from tropism.tuning.store.records import Mode
 
 Named = dict[str, Scalar]
 
 
-class Suggest(Document):
-    """`current` is the setting in force, if it is not the last one suggested."""
+class Situation(Document):
+    """A value for each input."""
 
     situation: Named | None = Field(None, examples=[{"load": 0.7}])
+
+
+class Suggest(Situation):
+    """`current` is the setting in force, if it is not the last one suggested.
+
+    A caller that names its `node` keeps a trial until it has soaked.
+    """
+
     current: Named | None = None
+    node: str | None = None
 
 
-class Fail(Document):
+class Id(Document):
     """A decision's id."""
 
     id: str = Field(max_length=200)
 
 
+class Leave(Document):
+    """A node's name."""
+
+    node: str = Field(max_length=200, pattern=r"^[^\x00]+$")
+
+
+class Fail(Id, Situation):
+    """`situation` is that during the step, if it was not the decision's own."""
+
+
 class Report(Fail):
-    """`setting` is what was in force, if that was not the decision's own."""
+    """`setting` and `situation` are those during the step, if they were not the decision's own."""
 
     metrics: Numbers = Field(examples=[{"latency": 31.0, "cost": 2.5}])
     setting: Named | None = None
+
+
+class Expect(Situation):
+    """A whole setting, and a situation."""
+
+    setting: Named
+
+
+class Learn(Expect):
+    """A whole measurement."""
+
+    metrics: Numbers
 
 
 class Best(Document):
@@ -60,9 +94,77 @@ class Suggested(BaseModel):
     expected: dict[str, float]
     reason: str
     stored: bool
+    role: Role
 
 
 class Counted(BaseModel):
     """False if the decision had been reported before."""
 
     counted: bool
+
+
+class Setting(BaseModel):
+    """A value for each knob."""
+
+    setting: dict[str, Any]
+
+
+class Expected(BaseModel):
+    """The model's estimate of each metric."""
+
+    expected: dict[str, float]
+
+
+class Believed(Setting, Expected):
+    """The learner's belief. `html` compares it with the goal in force, for the dashboard."""
+
+    reason: str
+    html: str
+
+
+class GoalReply(BaseModel):
+    """The goal now in force."""
+
+    goal: GoalDocument
+
+
+class ModeReply(BaseModel):
+    """The mode now in force."""
+
+    mode: Mode
+
+
+class Ordered(Setting, ModeReply):
+    """The setting that is ordered, and the mode."""
+
+
+class Excluded(BaseModel):
+    """How many measurements were set aside or taken back, and how many now count."""
+
+    excluded: int | None = None
+    included: int | None = None
+    steps: int
+
+
+class Rules(BaseModel):
+    """Where to play what."""
+
+    rules: list[Rule]
+
+
+class Importance(BaseModel):
+    """For each metric, each knob's share."""
+
+    importance: dict[str, dict[str, float]]
+
+
+class Records(BaseModel):
+    """Each has `serial`, `time`, `situation`, `setting`, `metrics`, `aside`, `role` and more."""
+
+    records: list[dict[str, Any]]
+
+
+class Events(BaseModel):
+    """Each has `time`, `serial`, `kind` and `detail`."""
+
+    events: list[dict[str, Any]]

@@ -1,16 +1,23 @@
 """A served tuner, with the calls of a local one."""
 
+import math
 import os
+from collections.abc import Iterator
+from datetime import datetime
+from json import JSONDecodeError
 from typing import Any, Self
 from urllib.parse import quote
 
-from tropism.core.errors import InputError, UnavailableError, needs_extra
+from tropism.core.errors import InputError, UnavailableError, UnknownIdError, needs_extra
+from tropism.core.redaction import without_secrets
 from tropism.core.results import plain
-from tropism.tuning.goal import Goal
+from tropism.tuning.decision import Decision
 from tropism.tuning.learning.protocol import Rule
-from tropism.tuning.pending import Decision
-from tropism.tuning.redaction import without_secrets
-from tropism.tuning.space import Values
+from tropism.tuning.problem.goal import Goal
+from tropism.tuning.problem.samples import Role
+from tropism.tuning.problem.space import Values
+from tropism.tuning.proof import Gain, MetricGain
+from tropism.tuning.store.records import Event, Mode, Record
 
 with needs_extra("http"):
     import httpx
@@ -31,41 +38,144 @@ class Client:
             headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=timeout
         )
 
-    def _ask(self, method: str, path: str, **body: Any) -> Any:
+    def _ask(self, method: str, path: str, **given: Any) -> Any:
+        given = {name: value for name, value in given.items() if value is not None}
         try:
-            reply = self._http.request(
-                method, self._url + path, json=plain(body) if method != "GET" else None
-            )
+            content = {"params": given} if method == "GET" else {"json": _sendable(given)}
+            reply = self._http.request(method, self._url + path, **content)
             if reply.is_success:
-                return reply.json()
+                return reply.json() if reply.content else None
             detail = reply.json()["detail"]
-        except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError) as error:
+        except (
+            httpx.HTTPError,
+            httpx.InvalidURL,
+            JSONDecodeError,
+            UnicodeError,
+            KeyError,
+        ) as error:
             raise UnavailableError(
                 without_secrets(f"{self._url} gave no answer: {error}")
             ) from None
-        raise (InputError if reply.is_client_error else UnavailableError)(detail)
+        if not reply.is_client_error:
+            raise UnavailableError(detail)
+        raise (UnknownIdError if reply.status_code == httpx.codes.NOT_FOUND else InputError)(detail)
 
     def suggest(
-        self, situation: Values | None = None, *, current: Values | None = None
+        self,
+        situation: Values | None = None,
+        *,
+        current: Values | None = None,
+        node: str | None = None,
     ) -> Decision:
         """See `Tuner.suggest`."""
-        return Decision(**self._ask("POST", "/suggest", situation=situation or {}, current=current))
+        reply = self._ask("POST", "/suggest", situation=situation, current=current, node=node)
+        return Decision(**reply | {"role": Role(reply["role"])})
 
-    def report(self, decision: Decision | str, metrics: Values) -> bool:
+    def report(
+        self,
+        decision: Decision | str,
+        metrics: Values,
+        *,
+        setting: Values | None = None,
+        situation: Values | None = None,
+    ) -> bool:
         """See `Tuner.report`."""
-        return bool(self._ask("POST", "/report", id=_id(decision), metrics=metrics)["counted"])
+        reply = self._ask(
+            "POST",
+            "/report",
+            id=_id(decision),
+            metrics=metrics,
+            setting=setting,
+            situation=situation,
+        )
+        return bool(reply["counted"])
 
-    def fail(self, decision: Decision | str) -> bool:
+    def fail(self, decision: Decision | str, *, situation: Values | None = None) -> bool:
         """See `Tuner.fail`."""
-        return bool(self._ask("POST", "/fail", id=_id(decision))["counted"])
+        return bool(self._ask("POST", "/fail", id=_id(decision), situation=situation)["counted"])
 
-    def best(self, situation: Values | None = None) -> dict[str, Any]:
+    def discard(self, decision: Decision | str) -> None:
+        """See `Tuner.discard`."""
+        self._ask("POST", "/discard", id=_id(decision))
+
+    def leave(self, node: str) -> None:
+        """See `Tuner.leave`."""
+        self._ask("POST", "/leave", node=node)
+
+    def learn(self, situation: Values | None, setting: Values, metrics: Values) -> None:
+        """See `Tuner.learn`."""
+        self._ask("POST", "/learn", situation=situation, setting=setting, metrics=metrics)
+
+    def incumbent(self, situation: Values | None = None) -> dict[str, Any]:
+        """See `Tuner.incumbent`."""
+        return dict(self._ask("POST", "/incumbent", situation=situation or {})["setting"])
+
+    def best(self, situation: Values | None = None, goal: Goal | None = None) -> dict[str, Any]:
         """See `Tuner.best`."""
-        return dict(self._ask("POST", "/best", situation=situation or {})["setting"])
+        return self.preview(situation, goal).setting
+
+    def preview(self, situation: Values | None = None, goal: Goal | None = None) -> Decision:
+        """See `Tuner.preview`."""
+        reply = self._ask("POST", "/best", situation=situation or {}, goal=goal and _whole(goal))
+        return Decision("", reply["setting"], reply["expected"], reply["reason"], False)
+
+    def expect(self, situation: Values | None, setting: Values) -> dict[str, float]:
+        """See `Tuner.expect`."""
+        return dict(self._ask("POST", "/expect", situation=situation, setting=setting)["expected"])
 
     def explain(self) -> list[Rule]:
         """See `Tuner.explain`."""
-        return [Rule(**rule) for rule in self._ask("GET", "/rules")["rules"]]
+        rules = self._ask("GET", "/rules")["rules"]
+        for rule in rules:
+            rule["situation"] = {
+                n: tuple(v) if isinstance(v, list) else v for n, v in rule["situation"].items()
+            }
+        return [Rule(**rule) for rule in rules]
+
+    def importance(self) -> dict[str, dict[str, float]]:
+        """See `Tuner.importance`."""
+        return dict(self._ask("GET", "/importance")["importance"])
+
+    def gain(self) -> Gain | None:
+        """See `Tuner.gain`."""
+        if (data := self.status()["gain"]) is None:
+            return None
+        metrics = {
+            name: MetricGain(
+                **{key: math.nan if value is None else value for key, value in each.items()}
+            )
+            for name, each in data["metrics"].items()
+        }
+        del data["verdict"]
+        return Gain(**data | {"metrics": metrics})
+
+    def records(self, last: int | None = None, *, after: int = 0) -> Iterator[Record]:
+        """See `Tuner.records`."""
+        while page := self._ask("GET", "/records", last=last, after=after)["records"]:
+            yield from (Record(**record) for record in page)
+            last, after = None, page[-1]["serial"]
+
+    def events(self, most: int = 100) -> list[Event]:
+        """See `Tuner.events`."""
+        return [Event(**event) for event in self._ask("GET", "/events", most=most)["events"]]
+
+    def exclude(self, start: datetime | float, end: datetime | float, *, undo: bool = False) -> int:
+        """See `Tuner.exclude`."""
+        first, last = (
+            each.astimezone() if isinstance(each, datetime) else each for each in (start, end)
+        )
+        reply = self._ask("POST", "/exclude", **{"from": first, "to": last, "undo": undo})
+        return int(reply["included" if undo else "excluded"])
+
+    @property
+    def mode(self) -> Mode:
+        """See `Tuner.mode`."""
+        return Mode(self.status()["mode"])
+
+    @property
+    def baseline(self) -> dict[str, Any]:
+        """See `Tuner.baseline`."""
+        return dict(self.status()["baseline"])
 
     def status(self) -> dict[str, Any]:
         """What `tropism status --json` prints."""
@@ -83,9 +193,7 @@ class Client:
 
     @goal.setter
     def goal(self, goal: Goal) -> None:
-        if goal.rule is not None:
-            raise InputError("a function cannot be sent; use Goal.formula")
-        self._ask("PUT", "/goal", **{"at_most": {}, "at_least": {}} | goal.to_data())
+        self._ask("PUT", "/goal", **_whole(goal))
 
     def pause(self) -> None:
         """See `Tuner.pause`."""
@@ -112,6 +220,19 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _whole(goal: Goal) -> dict[str, Any]:
+    if goal.rule is not None:
+        raise InputError("a function cannot be sent; use Goal.formula")
+    return goal.to_data() | {"replace_limits": True}
+
+
+def _sendable(given: Values) -> Any:
+    try:
+        return plain(given)
+    except TypeError:
+        raise InputError("only numbers, text and truth values can be sent") from None
 
 
 def _id(decision: Decision | str) -> str:

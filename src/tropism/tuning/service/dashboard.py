@@ -8,12 +8,12 @@ import numpy as np
 from tropism.core import reports
 from tropism.core.errors import InputError, unknown
 from tropism.core.results import brief
-from tropism.tuning.charts import OTHER, Panel, Timeline, rule_table, trade_off
-from tropism.tuning.goal import Goal, goal_in_words
-from tropism.tuning.history import samples_of
-from tropism.tuning.knobs import Choice
-from tropism.tuning.space import Values
-from tropism.tuning.status import event_rows, status_of
+from tropism.tuning.problem.goal import Goal, goal_in_words
+from tropism.tuning.problem.knobs import Choice
+from tropism.tuning.problem.space import Values
+from tropism.tuning.reporting.charts import OTHER, Panel, Timeline, rule_table, trade_off
+from tropism.tuning.reporting.status import event_rows, status_of
+from tropism.tuning.systems.keeping import last_read
 from tropism.tuning.tuner import Tuner
 
 STEPS_SHOWN, PANELS_OF_A_KIND, MARKS = 240, 8, 12
@@ -34,7 +34,7 @@ def present_situation(tuner: Tuner) -> Values | None:
 
 def view_of(tuner: Tuner, pair: Sequence[str]) -> dict[str, Any]:
     """Everything on the page, with the trade-off between the metrics of `pair`."""
-    status, space, rules = status_of(tuner), tuner.space, tuner.explain()
+    status, space, rules = status_of(tuner, last_read(tuner.store)), tuner.space, tuner.explain()
     for name in pair:
         if name not in space.metrics:
             raise InputError(unknown("metric", name, space.metrics))
@@ -47,7 +47,12 @@ def view_of(tuner: Tuner, pair: Sequence[str]) -> dict[str, Any]:
         "metrics": list(space.metrics),
         "weights": status.goal.get("weights", {}),
         "knobs": [
-            {"name": name, "value": (status.setting or status.baseline).get(name, knob.default)}
+            {
+                "name": name,
+                "value": (status.in_force or status.setting or status.baseline).get(
+                    name, knob.default
+                ),
+            }
             | (
                 {"options": knob.options}
                 if isinstance(knob, Choice)
@@ -70,12 +75,7 @@ def view_of(tuner: Tuner, pair: Sequence[str]) -> dict[str, Any]:
 
 def _timeline(tuner: Tuner) -> Timeline:
     space, records = tuner.space, list(tuner.records(STEPS_SHOWN))
-    samples = samples_of(space, [record._replace(aside=None) for record in records])
-    at_baseline = np.tile(space.positions(tuner.baseline), (len(samples.serials), 1))
-    forecast = tuner.forecast(samples._replace(settings=at_baseline))
-    expected = (
-        dict(zip(samples.serials.tolist(), forecast.expected, strict=True)) if forecast else {}
-    )
+    controls = {r.serial: r.metrics or {} for r in records if r.role in ("control", "baseline")}
     events = tuner.events(100)
     goals = [(e.serial, e.detail["goal"]) for e in events if "goal" in e.detail][::-1]
     in_force: list[Values] = [
@@ -85,10 +85,10 @@ def _timeline(tuner: Tuner) -> Timeline:
         Panel(
             name,
             [(record.metrics or {}).get(name) for record in records],
-            [expected[r.serial][index] if r.serial in expected else None for r in records],
+            [controls.get(r.serial, {}).get(name) for r in records],
             [(goal.get("at_least", {}) | goal.get("at_most", {})).get(name) for goal in in_force],
         )
-        for index, name in enumerate(list(space.metrics)[:PANELS_OF_A_KIND])
+        for name in list(space.metrics)[:PANELS_OF_A_KIND]
     ]
     for label, kinds, part, colour in (
         ("knob", space.knobs, 3, OTHER),
@@ -108,7 +108,7 @@ def _timeline(tuner: Tuner) -> Timeline:
         if records and event.serial >= records[0].serial
     }
     return Timeline(
-        [record.serial for record in records], panels, marks, "expected of the baseline"
+        [record.serial for record in records], panels, marks, "measured on the baseline"
     )
 
 

@@ -7,8 +7,9 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from tropism.core.errors import UnavailableError
-from tropism.tuning.records import Mode
-from tropism.tuning.status import status_of
+from tropism.tuning.reporting.status import status_of
+from tropism.tuning.store.records import Mode
+from tropism.tuning.systems.keeping import last_read
 from tropism.tuning.tuner import Tuner
 
 
@@ -25,8 +26,14 @@ class _Collector:
             gauge("steps", "Measurements held."),
         )
         mode = gauge("mode", "1 for the mode in force.", "mode")
-        gain = gauge("gain", "Share gained over the baseline, with its 95% interval.", "bound")
-        setting = gauge("setting", "The last value of each numeric knob.", "knob")
+        gain = gauge(
+            "gain",
+            "The gain in the value of the goal over the baseline, with its 95% interval.",
+            "bound",
+        )
+        setting = gauge(
+            "setting", "Each numeric knob as last read back, or else as last suggested.", "knob"
+        )
         weight = gauge("goal_weight", "The weight of each metric.", "metric")
         aborts = CounterMetricFamily("tropism_aborts", "Steps aborted for harm.", labels=["tuner"])
         faults = CounterMetricFamily(
@@ -35,7 +42,7 @@ class _Collector:
         for name, tuner in self._tuners.items():
             status = None
             with suppress(UnavailableError):
-                status = status_of(tuner)
+                status = status_of(tuner, last_read(tuner.store))
             up.add_metric([name], status is not None)
             if status is None:
                 continue
@@ -46,7 +53,10 @@ class _Collector:
                 mode.add_metric([name, each.value], each is status.mode)
             for bound in ("value", "low", "high") if status.gain else ():
                 gain.add_metric([name, bound], getattr(status.gain, bound))
-            for family, values in ((setting, status.setting), (weight, status.goal.get("weights"))):
+            for family, values in (
+                (setting, status.in_force or status.setting),
+                (weight, status.goal.get("weights")),
+            ):
                 for key, value in (values or {}).items():
                     if isinstance(value, int | float):
                         family.add_metric([name, key], value)

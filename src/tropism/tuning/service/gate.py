@@ -34,7 +34,10 @@ class Gate:
             if len(body) > MAX_BODY_BYTES:
                 detail = f"body: larger than the limit of {MAX_BODY_BYTES >> 10} KiB"
                 return await JSONResponse({"detail": detail}, 413)(scope, receive, send)
-        scope["body"], unread = body, [{"type": "http.request", "body": body}]
+        unread = [{"type": "http.request", "body": body}]
+        # Every body here is JSON, whatever a client such as curl calls it by default.
+        headers = [header for header in scope["headers"] if header[0] != b"content-type"]
+        scope = {**scope, "headers": [*headers, (b"content-type", b"application/json")]}
 
         async def replay() -> Any:
             return unread.pop() if unread else await receive()

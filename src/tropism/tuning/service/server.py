@@ -4,7 +4,6 @@ import gc
 import itertools
 import logging
 import socket
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
@@ -16,6 +15,7 @@ import uvicorn
 from tropism.core.errors import InputError, TropismError, UnavailableError
 from tropism.core.parallel import executor
 from tropism.tuning.service.api import create_app
+from tropism.tuning.service.connections import impatient_protocol
 from tropism.tuning.service.gate import LOOPBACK
 from tropism.tuning.systems.file import TunerFile
 from tropism.tuning.systems.operations import attached, take_over
@@ -25,8 +25,6 @@ from tropism.tuning.systems.signals import stoppable
 from tropism.tuning.tuner import Tuner
 
 STOP_SECONDS = 5
-SWITCH_SECONDS = 1e-4
-"""A step lets go of the GIL many times, and must get it back soon from a rebuild."""
 
 log = logging.getLogger("tropism")
 
@@ -54,13 +52,13 @@ def serve_files(
         tuners = {file.tuner_name: _start(file, pool, stack) for file in files}
         config = uvicorn.Config(
             create_app(tuners, token),
+            http=impatient_protocol(),
             log_level="warning",
             access_log=False,
             proxy_headers=False,
             timeout_graceful_shutdown=STOP_SECONDS,
         )
         gc.freeze()  # a full collection of all that is loaded would stall every client
-        sys.setswitchinterval(SWITCH_SECONDS)
         shown = f"[{host}]" if ":" in host else host
         announce(f"http://{shown}:{listener.getsockname()[1]}")
         with suppress(KeyboardInterrupt):
@@ -103,5 +101,3 @@ def _drive(runner: Runner, tuner: Tuner) -> None:
     except TropismError as error:
         log.error('the run of "%s" has ended: %s', tuner.name, error)
         tuner.note("run ended", cause=str(error))
-        with suppress(UnavailableError):
-            tuner.pause()

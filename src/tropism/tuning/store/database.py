@@ -1,166 +1,151 @@
-"""One connection to a store: opened, migrated and reopened as needed, with failures as our errors.
+"""One connection to a database: opened, migrated and reopened as needed, within a deadline."""
 
-SQLAlchemy compiles each statement once, and the driver runs it, which is several times quicker
-than `Connection.execute`.
-"""
-
-import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, NullPool, create_engine, exc, inspect, make_url
-from sqlalchemy.sql import ClauseElement
+from sqlalchemy import Connection, NullPool, create_engine, event, exc, func, inspect, select, text
 
+from tropism.core.deadlines import socket_deadline
 from tropism.core.errors import InputError, UnavailableError, needs_extra
 from tropism.core.files import PathLike
-from tropism.tuning.redaction import without_secrets
+from tropism.core.redaction import without_secrets
+from tropism.tuning.store.address import file_of, store_url
 from tropism.tuning.store.schema import FORMAT, VERSION_TABLE
 
-BUSY_SECONDS = 10
-RETRY_SECONDS = 0.5
-"""After an attempt to connect that hung, calls fail at once for as long as it took, or this."""
+LOCK_SECONDS = 5
+"""A writer waits so long for another."""
+DEADLINE_SECONDS = 8
+"""A server that takes longer over one statement is taken to be away."""
+SLOW_FAILURE_SECONDS = 0.5
+"""After a server has failed this slowly, calls fail at once for as long again."""
 MIGRATION_LOCK = 0x74726F70
-_POSTGRES = {
-    "connect_timeout": 3,
-    "tcp_user_timeout": 1000 * BUSY_SECONDS,
-    "application_name": "tropism",
-}
+OWNER_ONLY = 0o600
 
-
-def store_url(store: PathLike, folder: Path = Path()) -> URL:
-    """A store's address. A file's path is taken from `folder`."""
-    text = os.fspath(store) if isinstance(store, str | os.PathLike) else "://"
-    try:
-        url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
-    except (exc.ArgumentError, ValueError):
-        raise InputError("store: expected a path, sqlite:///PATH or postgresql://HOST/DB") from None
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        if "@" in (url.host or ""):
-            raise InputError("store: write an @ in a password as %40")
-        return url.set(drivername="postgresql+psycopg")
-    if url.get_backend_name() != "sqlite":
-        raise InputError(f'store: "{url.drivername}" is not served; use sqlite or postgresql')
-    if url.database in (None, "", ":memory:"):
-        return url
-    return url.set(database=str((folder / Path(url.database).expanduser()).absolute()))
+# They hold for one transaction, so they reach no other client of a pooler such as pgbouncer.
+_TIME_LIMITS = select(
+    func.set_config("lock_timeout", f"{LOCK_SECONDS}s", True),
+    func.set_config("idle_in_transaction_session_timeout", f"{DEADLINE_SECONDS}s", True),
+)
+_MIGRATING = threading.Lock()
+"""Alembic keeps its context in a module."""
 
 
 class Database:
-    """A store that one thread at a time may use."""
+    """A database whose failures are our errors. Threads take turns."""
 
     def __init__(self, store: PathLike) -> None:
         url = store_url(store)
-        self.is_server = url.get_backend_name() != "sqlite"
+        self.is_server, self.file = url.get_backend_name() != "sqlite", file_of(url)
         self.label = without_secrets(url) if self.is_server else str(url.database)
-        options: dict[str, Any] = {"connect_args": _POSTGRES}
-        if not self.is_server:
-            waiting = {"timeout": BUSY_SECONDS, "check_same_thread": False}
-            options = {"paramstyle": "named", "connect_args": waiting}
+        if self.is_server:
+            arguments = {
+                "connect_timeout": 3,
+                "application_name": "tropism",
+                "prepare_threshold": None,
+            }
+        else:
+            arguments = {"timeout": LOCK_SECONDS, "check_same_thread": False}
         with needs_extra("postgres"):
-            self._engine = create_engine(
-                url, poolclass=NullPool, isolation_level="AUTOCOMMIT", **options
-            )
-        self._faults = self._engine.dialect.loaded_dbapi.Error, exc.DBAPIError
-        self._begin = "BEGIN" if self.is_server else "BEGIN IMMEDIATE"
+            self._engine = create_engine(url, poolclass=NullPool, connect_args=arguments)
+        if not self.is_server:
+            event.listen(self._engine, "connect", _prepare_sqlite)
         self._lock = threading.RLock()
-        self._compiled: dict[ClauseElement, tuple[str, Mapping[str, Any]]] = {}
         self._connection: Connection | None = None
-        self._cursor: Any = None
-        self._away: tuple[float, str] = 0.0, ""
-        self._within = False
+        self._away_until, self._last_failure = 0.0, ""
 
-    def run(self, statement: ClauseElement, **values: Any) -> list[Any]:
-        """The rows of one statement. Outside a transaction it must be safe to run twice."""
-        text, fixed = self._compiled.get(statement) or self._compile(statement)
+    def run(self, statement: Any, values: Any = None) -> list[Any]:
+        """Return the rows of one statement. Outside `writing`, it must only read."""
         with self._lock:
-            cursor = self._execute(text, {**fixed, **values})
-            try:
-                return cursor.fetchall() if cursor.description else []
-            except self._faults as error:
-                raise self._failure(error) from None
-
-    def run_many(self, statement: ClauseElement, rows: Sequence[Mapping[str, Any]]) -> None:
-        """One statement for each row, within a transaction."""
-        text, _ = self._compiled.get(statement) or self._compile(statement)
-        try:
-            self._cursor.executemany(text, rows)
-        except self._faults as error:
-            raise self._failure(error) from None
+            if self._connection is not None and self._connection.in_transaction():
+                return self._rows(self._connection, statement, values)
+            with self._transaction(statement, values) as rows:
+                return rows
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All of the block or none of it."""
+    def writing(self) -> Iterator[None]:
+        """Store all of the block or none of it. Blocks within each other are one."""
         with self._lock:
-            try:
-                self._execute(self._begin)
-                self._within = True
+            if self._connection is not None and self._connection.in_transaction():
                 yield
-                self._execute("COMMIT")
-            except BaseException:
-                if self._cursor is not None:
-                    with suppress(*self._faults):
-                        self._cursor.execute("ROLLBACK")
-                raise
-            finally:
-                self._within = False
+                return
+            with self._transaction(_TIME_LIMITS if self.is_server else _BEGIN_WRITING):
+                yield
 
-    def close(self) -> None:
-        """Let go of the connection. The next statement opens another."""
-        with self._lock:
-            connection, self._connection, self._cursor = self._connection, None, None
-            if connection is not None:
-                connection.invalidate()
-                connection.close()
-
-    def _compile(self, statement: ClauseElement) -> tuple[str, Mapping[str, Any]]:
-        compiled = statement.compile(dialect=self._engine.dialect)
-        self._compiled[statement] = found = str(compiled), compiled.params or {}
-        return found
-
-    def _execute(self, text: str, values: Any = ()) -> Any:
-        stale = self._cursor is not None and self.is_server and not self._within
+    @contextmanager
+    def _transaction(self, statement: Any, values: Any = None) -> Iterator[list[Any]]:
+        """Begin with a statement that is safe to run twice, since the server may have restarted."""
+        was_open = self._connection is not None
         try:
-            return (self._cursor or self._connect()).execute(text, values)
-        except self._faults as error:
-            failure = self._failure(error)
-        if stale:  # the server may have restarted since the last call, and be back
-            return self._execute(text, values)
-        raise failure
-
-    def _failure(self, error: BaseException) -> Exception:
-        cause = getattr(error, "orig", error)
-        message = f"the store {self.label}: {without_secrets(cause)}"
-        if self.is_server or self._cursor is None:
-            self.close()
-        if getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
-            return InputError(message)
-        return UnavailableError(message)
-
-    def _connect(self) -> Any:
-        started = time.monotonic()
-        if started < self._away[0]:
-            raise UnavailableError(self._away[1])
-        try:
-            self._connection = connection = self._engine.connect()
-        except self._faults as error:
-            if (spent := time.monotonic() - started) > RETRY_SECONDS:
-                self._away = time.monotonic() + spent, str(self._failure(error))
+            try:
+                rows = self._rows(self._connect(), statement, values)
+            except UnavailableError:
+                if not (was_open and self.is_server):
+                    raise
+                rows = self._rows(self._connect(), statement, values)
+            yield rows
+            with self._guarded():
+                self._connect().commit()
+        except BaseException:
+            if self._connection is not None:
+                with suppress(UnavailableError), self._guarded():
+                    self._connection.rollback()
             raise
-        cursor: Any = connection.connection.cursor()
-        if self.is_server:  # a node that hangs must not hold the fleet's row for ever
-            for setting in ("lock_timeout", "idle_in_transaction_session_timeout"):
-                cursor.execute(f"SET {setting} = '{BUSY_SECONDS}s'")
-        else:
-            _write_ahead(cursor)
-        if _format_of(connection) != FORMAT:
-            self._migrate(connection)
-        self._cursor = cursor
-        return cursor
+
+    def _rows(self, connection: Connection, statement: Any, values: Any) -> list[Any]:
+        with self._guarded():
+            result = connection.execute(statement, values)
+            return list(result) if result.returns_rows else []
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """Give the block a deadline, and turn the database's failures into ours."""
+        started = time.monotonic()
+        try:
+            with self._deadline():
+                yield
+        except (exc.DBAPIError, exc.PendingRollbackError, sqlite3.Error) as error:
+            cause, spent = getattr(error, "orig", error), time.monotonic() - started
+            said = f"no answer in {DEADLINE_SECONDS} s" if spent >= DEADLINE_SECONDS else cause
+            self._last_failure = f"the store {self.label}: {without_secrets(said)}"
+            if self.is_server:
+                self.close()
+                self._away_until = time.monotonic() + spent * (spent > SLOW_FAILURE_SECONDS)
+            if getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
+                raise InputError(self._last_failure) from None
+            raise UnavailableError(self._last_failure) from None
+
+    def _deadline(self) -> AbstractContextManager[Any]:
+        if not self.is_server or self._connection is None or self._connection.invalidated:
+            return nullcontext()
+        driver: Any = self._connection.connection.driver_connection
+        return (
+            nullcontext() if driver.closed else socket_deadline(driver.fileno(), DEADLINE_SECONDS)
+        )
+
+    def _connect(self) -> Connection:
+        if self._connection is not None:
+            return self._connection
+        if time.monotonic() < self._away_until:
+            raise UnavailableError(self._last_failure)
+        if self.file is not None and not self.file.exists():
+            with suppress(OSError):  # SQLite will name the cause
+                self.file.touch(OWNER_ONLY)
+        with self._guarded():
+            connection = self._engine.connect()
+            try:
+                if _format_of(connection) != FORMAT:
+                    self._migrate(connection)
+                connection.commit()
+            except BaseException:
+                connection.invalidate()
+                raise
+        self._connection = connection
+        return connection
 
     def _migrate(self, connection: Connection) -> None:
         from alembic import command, config, util
@@ -169,40 +154,44 @@ class Database:
         folder = str(Path(__file__).with_name("migrations"))
         settings.set_main_option("script_location", folder.replace("%", "%%"))
         with _MIGRATING:
-            connection.exec_driver_sql(self._begin)
-            if self.is_server:
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
+            lock = select(func.pg_advisory_xact_lock(MIGRATION_LOCK))
+            connection.execute(lock if self.is_server else _BEGIN_WRITING)
             try:
                 command.upgrade(settings, "head")
             except util.CommandError:
-                self.close()
                 raise InputError(
                     f"the store {self.label} has a newer format than {FORMAT}; upgrade tropism"
                 ) from None
-            connection.exec_driver_sql("COMMIT")
+            connection.commit()
+
+    def close(self) -> None:
+        """Let go of the connection. The next statement opens another."""
+        with self._lock:
+            connection, self._connection = self._connection, None
+            if connection is not None:
+                connection.invalidate()
+                connection.close()
 
 
-_MIGRATING = threading.Lock()
-"""Alembic keeps its context in a module."""
+_BEGIN_WRITING = text("BEGIN IMMEDIATE")
 
 
-def _write_ahead(cursor: Any) -> None:
-    """A commit then outlasts the process, without waiting for the disk."""
-    deadline = time.monotonic() + BUSY_SECONDS
-    cursor.execute("PRAGMA page_size = 1024")  # a step writes several pages for a few short rows
-    cursor.execute("PRAGMA wal_autocheckpoint = 50000")  # each stalls all callers, so have few
+def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    """Leave `BEGIN` to us, and let a commit outlast the process without waiting for the disk."""
+    connection.isolation_level = None
+    deadline = time.monotonic() + LOCK_SECONDS
     while True:
         try:
-            cursor.execute("PRAGMA journal_mode = WAL").fetchall()
+            connection.execute("PRAGMA journal_mode = WAL").fetchall()
             break
         except sqlite3.OperationalError as error:  # this pragma does not wait for a lock
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
-    cursor.execute("PRAGMA synchronous = NORMAL")
+    connection.execute("PRAGMA synchronous = NORMAL")
 
 
 def _format_of(connection: Connection) -> Any:
     if not inspect(connection).has_table(VERSION_TABLE):
         return None
-    return connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
+    return connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))

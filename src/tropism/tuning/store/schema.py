@@ -4,10 +4,32 @@ Situations, settings, metrics and orders are JSON by name, in users' units, so t
 edits to a tuner. Times are seconds since 1970.
 """
 
-from sqlalchemy import BigInteger, Column, Double, Index, MetaData, Table, Text
+from typing import Any
 
-FORMAT = "1"
+from pydantic_core import from_json, to_json
+from sqlalchemy import BigInteger, Column, Double, Index, MetaData, Table, Text, TypeDecorator
+
+FORMAT = "2"
 VERSION_TABLE = "tropism_version"
+
+
+class JsonText(TypeDecorator[Any]):
+    """JSON in a text column, which SQLite and PostgreSQL hold alike. None is NULL."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Any) -> str | None:
+        return None if value is None else to_json(value).decode()
+
+    def process_result_value(self, value: Any, dialect: Any) -> Any:
+        return None if value is None else from_json(value)
+
+
+def _how_it_was_played() -> list[Column[Any]]:
+    texts = [Column(name, Text) for name in ("aside", "role", "node", "goal")]
+    return [*texts, Column("reference", JsonText)]
+
 
 metadata = MetaData()
 
@@ -20,7 +42,7 @@ tuners = Table(
     Column("revision", BigInteger, nullable=False),
     Column("epoch", BigInteger, nullable=False),
     Column("mode", Text, nullable=False),
-    Column("orders", Text, nullable=False),
+    Column("orders", JsonText, nullable=False),
 )
 decisions = Table(
     "tropism_decisions",
@@ -28,10 +50,13 @@ decisions = Table(
     Column("id", Text, primary_key=True),
     Column("tuner", Text, nullable=False),
     Column("time", Double, nullable=False),
-    Column("situation", Text, nullable=False),
-    Column("setting", Text, nullable=False),
+    Column("situation", JsonText, nullable=False),
+    Column("setting", JsonText, nullable=False),
     Column("reason", Text, nullable=False),
-    Column("aside", Text),
+    *_how_it_was_played(),
+    Column("since", Double),
+    Column("expires", Double),
+    Index("tropism_decisions_expires", "tuner", "expires"),
 )
 measurements = Table(
     "tropism_measurements",
@@ -40,11 +65,13 @@ measurements = Table(
     Column("serial", BigInteger, primary_key=True, autoincrement=False),
     Column("decision", Text, nullable=False),
     Column("time", Double, nullable=False),
-    Column("situation", Text, nullable=False),
-    Column("setting", Text, nullable=False),
-    Column("metrics", Text),
+    Column("situation", JsonText, nullable=False),
+    Column("setting", JsonText, nullable=False),
+    Column("metrics", JsonText),
     Column("reason", Text, nullable=False),
-    Column("aside", Text),
+    *_how_it_was_played(),
+    Column("held", Double),
+    Index("tropism_measurements_time", "tuner", "time"),
     Index("tropism_measurements_decision", "tuner", "decision", unique=True),
 )
 events = Table(
@@ -55,7 +82,7 @@ events = Table(
     Column("time", Double, nullable=False),
     Column("serial", BigInteger, nullable=False),
     Column("kind", Text, nullable=False),
-    Column("detail", Text, nullable=False),
+    Column("detail", JsonText, nullable=False),
 )
 checkpoints = Table(
     "tropism_checkpoints",
@@ -63,14 +90,12 @@ checkpoints = Table(
     Column("tuner", Text, primary_key=True),
     Column("learner", Text, primary_key=True),
     Column("epoch", BigInteger, nullable=False),
-    Column("content", Text, nullable=False),
+    Column("content", JsonText, nullable=False),
 )
-nodes = Table(
-    "tropism_nodes",
+notes = Table(
+    "tropism_notes",
     metadata,
     Column("tuner", Text, primary_key=True),
-    Column("node", Text, primary_key=True),
-    Column("alive_until", Double, nullable=False),
-    Column("leased_until", Double, nullable=False),
-    Column("waiting_since", Double),
+    Column("key", Text, primary_key=True),
+    Column("content", JsonText, nullable=False),
 )

@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from tropism.core.errors import InputError, UnavailableError
-from tropism.tuning.redaction import without_secrets
-from tropism.tuning.space import Values
+from tropism.tuning.problem.space import Values
 from tropism.tuning.systems.protocol import (
     MAX_REPLY_BYTES,
     NoReadingError,
@@ -66,9 +65,8 @@ class Command:
                         os.killpg(child.pid, signal.SIGKILL)
                     child.wait()
             if fault:
-                errors.seek(max(errors.seek(0, os.SEEK_END) - 300, 0))
-                said = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-                raise failure(f"{self.role} {fault}{': ' * bool(said)}{without_secrets(said)}")
+                # What the program said may hold secrets that nothing here knows of.
+                raise failure(f"{self.role} {fault}")
             out.seek(0)
             return out.read(MAX_REPLY_BYTES)
 

@@ -1,156 +1,194 @@
-"""Writing to a system: journalled first, read back, and never over someone else's change."""
+"""Applies settings to one system, and can undo them after a crash."""
 
 import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tropism.core.errors import InputError, UnavailableError
-from tropism.tuning.space import Space, Values
-from tropism.tuning.systems.journal import Found, Journal
-from tropism.tuning.systems.protocol import BusyError, NoReadingError, System, in_terms_of, same
+from tropism.core.results import brief
+from tropism.tuning.problem.space import Space, Values
+from tropism.tuning.systems.journal import Found, KnobRecord, State
+from tropism.tuning.systems.keeping import JournalKeeper
+from tropism.tuning.systems.protocol import (
+    BusyError,
+    NoReadingError,
+    NotRestoredError,
+    System,
+    in_terms_of,
+    same,
+)
 
 MOST_IGNORED, MOST_ROUNDED = 3, 12
 """Writes in a row that leave a knob unmoved before it is given up: one that has never moved, and
 one that has, and may only be coarser than declared."""
 LANDING_SECONDS, POLL_SECONDS = 1.0, 0.02
 """A write that shows no effect is waited for so long, until one has proved not to stick."""
-MOST_DOUBTS = 16
 
 log = logging.getLogger("tropism")
 
 
+class _Reading(NamedTuple):
+    values: dict[str, Any]
+    fingerprints: Values
+
+
 class Driver:
-    """`in_force` is the setting as last read. A knob that is given up goes to `on_release`."""
+    """Each write is journalled first and then read back. `journal.State` has the states of a knob.
 
-    def __init__(self, system: System, space: Space, path: Path) -> None:
-        self._system, self._space, self._path = system, space, path
-        journal = Journal.read(path)
-        if journal and journal.running:
-            if journal.target != system.target:
-                raise InputError(
-                    f"{path}: a run on {journal.target} was cut off; roll that back first, "
-                    "or delete this journal"
-                )
-            if gone := journal.found.keys() - space.knobs.keys():
-                raise InputError(
-                    f'knob "{min(gone)}" was left changed; roll back before removing it'
-                )
-        if journal and journal.target != system.target:
-            earlier = {name: found.value for name, found in journal.original.items()}
-            log.warning(
-                "the journal was of %s, which had %s; starting anew", journal.target, earlier
-            )
-        self.journal = (
-            journal
-            if journal and journal.target == system.target
-            else Journal(target=system.target)
-        )
+    A knob that someone else changes, or whose writes do not stick, is *released*: it is tuned no
+    more in this run, is not put back, and is passed to `on_release` with the cause. A system
+    without `read` is taken to hold its knobs' defaults at first, and then whatever was written.
+    """
+
+    def __init__(
+        self, system: System, space: Space, keeper: JournalKeeper, *, locked: bool = True
+    ) -> None:
+        self._locked = locked
+        self.system, self._space, self._keeper = system, space, keeper
         self.on_release: Callable[[str, Any, str], None] = lambda *_: None
-        self._released: set[str] = set()
+        self.released: dict[str, str] = {}
+        self._changed_by_others: set[str] = set()
         self._unmoved: Counter[str] = Counter()
-        self._moved: set[str] = set()
-        self._altered: set[str] = set()
-        self._doubts = list(self.journal.written)
-        """Settings that may be in force, or may yet come into force, by our doing."""
-        self._lifetime, self._blind, self._sure = None, False, False
-        self.in_force = space.defaults | {
-            name: value
-            for each in self._doubts[:1]
-            for name, value in each.items()
-            if name in space.knobs
-        }
+        """For each knob that once read back wrongly, the writes in a row that left it unmoved."""
+        self._lifetime: str | None = None
+        self._unreadable: UnavailableError | None = None
         try:
-            self._lifetime, present = system.lifetime(), self._read()
-        except UnavailableError:
-            if not self._doubts:  # else our own setting may be what silenced it
-                raise
-        else:
-            self._blind, self._sure = present is None, present is not None
-            self.in_force = present or dict(space.defaults)
+            self._lifetime, first = system.lifetime(), self._read()
+        except UnavailableError as error:
+            first, self._unreadable = None, error
+        self.can_read = first is not None or self._unreadable is not None
+        self.journal = keeper.find(system.target, first.values if first else None)
+        self.is_new = not self.journal.knobs
+        """Whether nothing was known of this system."""
+        if self._unreadable and space.knobs.keys() - self.journal.knobs.keys():
+            raise self._unreadable  # else our own setting may be what silenced it
+        self._take_stock(first)
 
-    def _read(self) -> dict[str, Any] | None:
-        present = self._system.read()
+    def _read(self) -> _Reading | None:
+        present = self.system.read()
         if present is None:
             return None
         for name in self._space.knobs:
-            if (
-                not isinstance(present.get(name), str | int | float)
-                or present[name] != present[name]
-            ):
+            value = present.get(name)
+            if not isinstance(value, str | int | float) or value != value:
                 raise NoReadingError(f'read gave no value for the knob "{name}"')
-        return {name: present[name] for name in self._space.knobs}
+        return _Reading(
+            {name: present[name] for name in self._space.knobs}, self.system.fingerprints()
+        )
 
-    def _is_ours(self, name: str, value: Any, settings: list[dict[str, Any]]) -> bool:
-        return self._blind or any(name in each and same(each[name], value) for each in settings)
+    def _take_stock(self, first: _Reading | None) -> None:
+        """Begin a record for each new knob, and for each that someone has changed meanwhile."""
+        records = self.journal.knobs
+        values, fingerprints = first or (self._space.defaults, {})
+        saved = {} if self._unreadable else self.system.save()
+        for name, value in values.items():
+            record = records.get(name)
+            is_ours = record is not None and (
+                first is None or record.explains(value, fingerprints.get(name))
+            )
+            if record is None or not is_ours:
+                if record is not None and not self._is_untouched(record, value, saved.get(name)):
+                    continue  # the next `look` gives way, once changes may be made
+                records[name] = KnobRecord.first_seen(
+                    Found(value=value, saved=saved.get(name)), fingerprints.get(name)
+                )
+            elif first is not None and record.state is not State.WRITING:
+                record.value = value
 
-    def _snapshot(self) -> dict[str, Found]:
-        saved = self._system.save()
-        return {n: Found(value=value, saved=saved.get(n)) for n, value in self.in_force.items()}
-
-    def adopt(self) -> None:
-        """Take stock. A knob that no longer holds our last write has a new original."""
-        journal = self.journal
-        for name, found in self._snapshot().items() if self._sure or self._blind else ():
-            if name not in journal.original or not self._is_ours(name, found.value, self._doubts):
-                journal.original[name] = journal.found[name] = found
-            elif not journal.running:
-                journal.found[name] = found
-        self._doubts = []
-
-    def start(self) -> None:
-        """Undo what a crash stranded, and put the starting values on disk."""
-        self.adopt()
-        if self.journal.running:
-            log.warning("the last run was cut off; putting back what it found")
-            self.put_back(self.journal.found)
-        if not self._sure and not self._blind:
-            raise NoReadingError(f"{self._system.target} does not tell the setting in force")
-        self.journal.found = {name: self.journal.found[name] for name in self._space.knobs}
-        self._note(running=True)
-
-    def _note(self, *intended: Values, running: bool) -> None:
-        written = [self.in_force, *self._doubts, *map(dict, intended)]
-        journal = self.journal.model_copy(update={"written": written, "running": running})
-        journal.write(self._path)
-        self.journal = journal
-
-    def look(self) -> None:
-        """Read the setting in force, and give up any knob that someone else has changed."""
-        self._system.lock()
-        lifetime, present = self._system.lifetime(), self._read()
-        if present is None:
-            return
-        restarted, self._lifetime = lifetime != self._lifetime, lifetime
-        ours = [self.in_force, *self._doubts]
-        if restarted:
-            ours.append({name: found.value for name, found in self.journal.original.items()})
-        others = [name for name, value in present.items() if not self._is_ours(name, value, ours)]
-        self._see(present)
-        for name, found in self._snapshot().items() if others else ():
-            if name in others:
-                self.journal.original[name] = self.journal.found[name] = found
-                self._release(name, f"someone else set it to {found.value}")
-        if others:
-            with suppress(UnavailableError):
-                self._note(running=self.journal.running)
-
-    def _release(self, name: str, cause: str) -> None:
-        self._released.add(name)
-        self.on_release(name, self.in_force[name], cause)
+    @staticmethod
+    def _is_untouched(record: KnobRecord, value: Any, saved: Any) -> bool:
+        """Say whether nothing of ours is left in a knob, so that a change of it is no news."""
+        was_tuned = not same(record.value, record.original.value)
+        return not was_tuned or (
+            same(value, record.original.value) and saved == record.original.saved
+        )
 
     @property
-    def in_doubt(self) -> bool:
-        """Whether the last write has yet to be seen."""
-        return bool(self._doubts)
+    def in_force(self) -> dict[str, Any]:
+        """The setting as last read."""
+        return {name: self.journal.knobs[name].value for name in self._space.knobs}
 
-    def holds(self, setting: Values) -> bool:
-        """Whether a setting is in force, as far as it is ours to set."""
-        mine = setting.keys() - self._released
-        return self._sure and all(same(self.in_force[name], setting[name]) for name in mine)
+    @property
+    def originals(self) -> dict[str, Any]:
+        """What the system had before the first step, or has had from someone else since."""
+        return {name: self.journal.knobs[name].original.value for name in self._space.knobs}
+
+    def start(self) -> None:
+        """Undo what a crash stranded, and save the values that this run starts from."""
+        journal = self.journal
+        left = [
+            name
+            for name, each in journal.knobs.items()
+            if name not in self._space.knobs and not same(each.value, each.found.value)
+        ]
+        if journal.running and left:
+            raise InputError(f'knob "{left[0]}" was left changed; roll back before removing it')
+        if journal.running:
+            log.warning("the last run was cut off; putting back what it found")
+            self.put_back(self.starting_values)
+        self.look()
+        self.system.check_writable()
+        saved = self.system.save()
+        for name in self._space.knobs:
+            journal.knobs[name].found = Found(
+                value=journal.knobs[name].value, saved=saved.get(name)
+            )
+        journal.running = True
+        self._keeper.save(journal)
+
+    @property
+    def starting_values(self) -> dict[str, Found]:
+        """What the latest run found."""
+        return {name: self.journal.knobs[name].found for name in self._space.knobs}
+
+    def look(self) -> None:
+        """Read the setting in force, and release any knob that someone else has changed."""
+        if self._locked:
+            self.system.lock()
+        try:
+            lifetime, reading = self.system.lifetime(), self._read()
+        except UnavailableError as error:
+            self._unreadable = error
+            raise
+        restarted, self._lifetime, self._unreadable = lifetime != self._lifetime, lifetime, None
+        if reading is None:
+            return
+        before = self.in_force, len(self.released)
+        for name, value in reading.values.items():
+            record, fingerprint = self.journal.knobs[name], reading.fingerprints.get(name)
+            if record.explains(value, fingerprint) or (
+                restarted and same(value, record.original.value)
+            ):
+                if record.state is not State.SEEN and not same(value, record.value):
+                    record.read_back(value, value, fingerprint)
+                record.value, record.fingerprint = value, fingerprint
+            else:
+                self._give_way(name, record)
+        if (self.in_force, len(self.released)) != before:
+            self._save_if_possible()
+
+    def _give_way(self, name: str, record: KnobRecord) -> None:
+        """Take someone else's value as a knob's new original, and release the knob."""
+        self.system.give_way(name, record.original.saved, record.fingerprint)
+        reading = self._read()
+        assert reading is not None
+        found = Found(value=reading.values[name], saved=self.system.save().get(name))
+        self.journal.knobs[name] = KnobRecord.first_seen(found, reading.fingerprints.get(name))
+        self._changed_by_others.add(name)
+        is_in_force = not same(found.value, record.value)
+        self._release(
+            name,
+            f"someone else set it to {found.value}"
+            if is_in_force
+            else "someone else has edited it",
+        )
+
+    def _release(self, name: str, cause: str) -> None:
+        self.released[name] = cause
+        self.on_release(name, self.in_force[name], cause)
 
     def _look_if_possible(self) -> None:
         """The way back must not wait for a system that our own setting may have silenced."""
@@ -159,116 +197,185 @@ class Driver:
         except BusyError:
             raise
         except UnavailableError:
-            self._sure = False
+            pass
+
+    def _save_if_possible(self) -> None:
+        with suppress(UnavailableError):
+            self._keeper.save(self.journal)
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether a write has yet to be seen."""
+        return any(self.journal.knobs[name].state is not State.SEEN for name in self._space.knobs)
+
+    def _differing(self, setting: Values) -> list[str]:
+        """Return the knobs that are ours to set, and are not known to hold their value."""
+        records = self.journal.knobs
+        return [
+            name
+            for name in self._space.knobs
+            if name not in self.released
+            and (
+                records[name].state is State.WRITING or not same(records[name].value, setting[name])
+            )
+        ]
 
     def _lawful(self, setting: Values) -> dict[str, Any]:
-        """A setting with released knobs left alone, and those too that would then clash."""
-        space = self._space
-        setting = dict(setting) | {name: self.in_force[name] for name in self._released}
+        """Return a setting with released knobs left alone, and those too that would then clash."""
+        space, in_force = self._space, self.in_force
+        setting = dict(setting) | {name: in_force[name] for name in self.released}
         typed = {name: in_terms_of(knob, setting[name]) for name, knob in space.knobs.items()}
-        if self._released and None not in typed.values() and space.broken_constraint(typed):
-            return setting | {name: self.in_force[name] for name in space.constrained}
+        if self.released and None not in typed.values() and space.broken_constraint(typed):
+            return setting | {name: in_force[name] for name in space.constrained}
         return setting
 
     def write(self, setting: Values, fallback: Values | None = None) -> None:
-        """Put a setting in force. A trial names its `fallback`, which can then be written even
-        if the disk is full. Any other write goes ahead even if the system cannot be read."""
+        """Put a setting in force.
+
+        A trial names its `fallback`, and is made only if the system can be read and the store has
+        its journal. Any other write goes ahead regardless.
+        """
         if fallback is None:
             self._look_if_possible()
         else:
             self.look()
         before, setting = self.in_force, self._lawful(setting)
-        if self.holds(setting):
+        if not (names := self._differing(setting)):
             return
-        known = setting in self.journal.written
-        try:
-            self._note(setting, fallback or setting, running=True)
-        except UnavailableError:
-            if not known:
-                raise
-        self._change(setting, lambda: self._system.apply(setting))
-        self._check_stuck(before, setting)
+        self._change(names, setting, fallback, lambda: self.system.apply(setting))
+        self._check_stuck(names, before, setting)
 
-    def _change(self, setting: dict[str, Any], act: Callable[[], None]) -> None:
-        before, self._sure = self.in_force, False
-        self._doubts = [*self._doubts[-MOST_DOUBTS:], before, setting]
+    def _change(
+        self, names: list[str], setting: Values, fallback: Values | None, act: Callable[[], None]
+    ) -> None:
+        records, journal = self.journal.knobs, self.journal
+        untouched = {name: records[name].model_copy() for name in names}
+        for name in names:
+            records[name].begin_write(setting[name], (fallback or setting)[name])
+        journal.running = True
+        if fallback is None:
+            self._save_if_possible()
+        elif not self._keeper.save(journal):
+            records.update(untouched)
+            self._save_if_possible()
+            raise UnavailableError("the store is away, so nothing is tried")
         try:
             act()
         except UnavailableError:
-            self._read_back()
+            self._read_back(names, setting, patience=0)
             raise
-        self.in_force, self._sure = setting, self._blind
-        deadline = time.monotonic() + LANDING_SECONDS * (not self._altered)
-        self._read_back()
-        while self.in_force == before != setting and time.monotonic() < deadline:
-            time.sleep(POLL_SECONDS)
-            self._read_back()
+        if not self.can_read:
+            for name in names:
+                records[name].read_back(setting[name], setting[name], None)
+                records[name].state = State.SEEN
+        self._read_back(names, setting, LANDING_SECONDS * (not self._unmoved))
 
-    def _read_back(self) -> None:
-        with suppress(UnavailableError):
-            if present := self._read():
-                self._see(present)
-                if not all(self._is_ours(*each, self.journal.written) for each in present.items()):
-                    self._note(running=self.journal.running)
-            elif self._sure:
-                self._doubts = []
-
-    def _see(self, present: dict[str, Any]) -> None:
-        """A write is in doubt until it has been seen, since it may land late."""
-        self.in_force, self._sure = present, True
-        if self._doubts and self.holds(self._doubts[-1]):
-            self._doubts = []
-
-    def _check_stuck(self, before: Values, asked: Values) -> None:
-        for name, value in self.in_force.items():
-            if not same(value, before[name]):
-                self._moved.add(name)
-                self._unmoved[name] = 0
-            if same(value, asked[name]):
-                continue
-            if name not in self._altered:
-                self._altered.add(name)
-                log.warning(
-                    'knob "%s" was set to %s, and reads back as %s', name, asked[name], value
+    def _read_back(self, names: list[str], setting: Values, patience: float) -> None:
+        records, deadline = self.journal.knobs, time.monotonic() + patience
+        try:
+            while reading := self._read():
+                values = reading.values
+                has_shown = any(
+                    same(values[n], setting[n]) or not same(values[n], records[n].value)
+                    for n in names
                 )
-            self._unmoved[name] += same(value, before[name])
-            if self._unmoved[name] >= (MOST_ROUNDED if name in self._moved else MOST_IGNORED):
+                if has_shown or time.monotonic() >= deadline:
+                    for name in names:
+                        records[name].read_back(
+                            values[name], setting[name], reading.fingerprints.get(name)
+                        )
+                    break
+                time.sleep(POLL_SECONDS)
+            self._unreadable = None
+        except UnavailableError as error:
+            self._unreadable = error
+        self._save_if_possible()
+
+    def _check_stuck(self, names: list[str], before: Values, asked: Values) -> None:
+        for name in names:
+            record = self.journal.knobs[name]
+            if record.state is State.WRITING or same(record.value, asked[name]):
+                if name in self._unmoved and record.state is not State.WRITING:
+                    self._unmoved[name] = 0
+                continue
+            if name not in self._unmoved:
+                log.warning(
+                    'knob "%s" was set to %s, and reads back as %s', name, asked[name], record.value
+                )
+            self._unmoved[name] = (self._unmoved[name] + 1) * same(record.value, before[name])
+            has_moved = any(
+                not same(record.value, each.value) for each in (record.found, record.original)
+            )
+            if self._unmoved[name] >= (MOST_ROUNDED if has_moved else MOST_IGNORED):
                 self._release(name, "writes to it do not stick")
 
     def put_back(self, target: Mapping[str, Found]) -> None:
-        """Restore the knobs that still hold our last write."""
-        self._look_if_possible()
-        setting = self._lawful({name: target[name].value for name in self.in_force})
-        settled = self._sure and not self._doubts
-        saved = self._system.save() if settled else {}
-        changed = {
-            name: target[name].saved
-            for name, value in self.in_force.items()
-            if setting[name] == target[name].value
-            and not (
-                settled and same(value, setting[name]) and saved.get(name) == target[name].saved
-            )
-        }
-        if changed:
-            self._change(setting, lambda: self._system.restore(setting, changed))
-            if self._sure and not self.holds(setting):
-                raise UnavailableError(f"{self._system.target} did not take back {setting}")
+        """Restore the knobs that still hold our last write, and read them back.
 
-    def roll_back(self) -> dict[str, Any]:
-        """Put back what the system had before the first step, and give that."""
-        self.journal.found = {name: self.journal.original[name] for name in self._space.knobs}
-        with suppress(UnavailableError):
-            self._note(
-                {name: found.value for name, found in self.journal.found.items()}, running=True
-            )
-        self.put_back(self.journal.original)
-        for name, found in self.journal.original.items():
-            if name not in self._space.knobs:
-                log.warning(
-                    'knob "%s" has left the file, so is not put back to %s', name, found.value
+        Raises
+        ------
+        NotRestoredError
+            If the system cannot be shown to be as it was. The message says what is left.
+        """
+        try:
+            self._look_if_possible()
+            records = self.journal.knobs
+            setting = self._lawful({name: target[name].value for name in self._space.knobs})
+            saved = {} if self._unreadable else self.system.save()
+            names = [
+                name
+                for name in self._space.knobs
+                if name not in self.released
+                and setting[name] == target[name].value
+                and (
+                    self._unreadable
+                    or records[name].state is not State.SEEN
+                    or not same(records[name].value, setting[name])
+                    or saved.get(name) != target[name].saved
                 )
-        return self.in_force
+            ]
+            if names:
+                entries = {name: target[name].saved for name in names}
+                self._change(names, setting, None, lambda: self.system.restore(setting, entries))
+            if self._unreadable:
+                raise self._unreadable
+            if self._differing(setting):
+                raise UnavailableError(f"{self.system.target} did not take its values back")
+        except BusyError:
+            raise
+        except UnavailableError as error:
+            raise NotRestoredError(f"{self.left_over(target)}: {error}") from None
+
+    def left_over(self, target: Mapping[str, Found]) -> str:
+        """Say which knobs are not known to be as in `target`."""
+        left = [
+            f"{name} {'is' if record.state is State.SEEN else 'may be'} "
+            f"{brief(record.value)}, and was {brief(target[name].value)}"
+            for name, record in self.journal.knobs.items()
+            if name in target
+            and (record.state is State.WRITING or not same(record.value, target[name].value))
+        ]
+        return f"not put back ({'; '.join(left)})" if left else "not known to be put back"
+
+    def roll_back(self) -> dict[str, str]:
+        """Put back what the system had before the first step. Return why any knob is left."""
+        self._look_if_possible()
+        records = self.journal.knobs
+        for name in self._space.knobs:
+            records[name].found = records[name].original
+        self.put_back(self.starting_values)
+        left = {name: self.released[name] for name in self._changed_by_others}
+        for name, record in records.items():
+            if not same(record.value, record.original.value):
+                why = (
+                    "it would clash with another knob"
+                    if name in self._space.knobs
+                    else "it has left the file"
+                )
+                left[name] = f"it is {record.value}, and was {record.original.value}, but {why}"
+        return left
 
     def finish(self) -> None:
-        """What is in force is meant to stay."""
-        self._note(running=False)
+        """Note that what is in force is meant to stay."""
+        self.journal.running = False
+        self._keeper.save(self.journal)

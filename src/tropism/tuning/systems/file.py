@@ -1,37 +1,75 @@
 """The tuner file: a tuner and its system, in TOML."""
 
 import os
+import re
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr
 
 from tropism.core.documents import Document, fault, read_document
-from tropism.core.errors import InputError
+from tropism.core.errors import InputError, UnavailableError
 from tropism.core.expressions import parse
 from tropism.core.files import PathLike
 from tropism.core.inputs import declare_input
-from tropism.tuning.controls import Controls
-from tropism.tuning.documents import GoalDocument, Keyword, KnobDocument, MetricEntry
-from tropism.tuning.goal import Aim, Goal
-from tropism.tuning.history import nearest_setting
-from tropism.tuning.space import Space, Values
+from tropism.tuning.problem.documents import (
+    GoalDocument,
+    Keyword,
+    KnobDocument,
+    MetricEntry,
+    Scalar,
+)
+from tropism.tuning.problem.goal import Aim, Goal
+from tropism.tuning.problem.knobs import Choice, Knob
+from tropism.tuning.problem.space import Space, Values
+from tropism.tuning.store import open_store
 from tropism.tuning.systems.journal import Journal
-from tropism.tuning.systems.protocol import in_terms_of
+from tropism.tuning.systems.keeping import JournalKeeper
+from tropism.tuning.systems.protocol import as_number, in_terms_of
 from tropism.tuning.systems.sections import PrometheusSection, Seconds, SystemSection, expanded
 
 if TYPE_CHECKING:
     from tropism.tuning.tuner import Tuner
 
 STORE = "tropism.db"
-Wait = Annotated[float, Field(ge=0, le=10**6)]
 Inputs = Annotated[
     dict[str, KnobDocument],
     BeforeValidator(lambda v: {str(name): {} for name in v} if isinstance(v, list) else v),
 ]
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+
+
+def _seconds(value: Any) -> Any:
+    found = (
+        re.fullmatch(r"(\d+\.?\d*)\s*([a-z]+)", value.strip().lower())
+        if isinstance(value, str)
+        else None
+    )
+    return float(found[1]) * _SECONDS[found[2]] if found and found[2] in _SECONDS else value
+
+
+Wait = Annotated[float, BeforeValidator(_seconds), Field(ge=0, le=10**7)]
+"""Seconds, or text such as "30m"."""
+Share = Annotated[float, Field(ge=0, le=10**6)]
+
+
+class GuardSection(Document):
+    """See `Tuner`."""
+
+    worse_than: Annotated[float, Field(gt=1)] = 2.0
+    confirm: Annotated[int, Field(ge=1, le=1000)] = 3
+    soak: Wait = 0
+    controls: bool = True
+
+
+class ChangesSection(Document):
+    """See `Tuner`."""
+
+    try_first: list[dict[str, Scalar]] = []
 
 
 class TunerFile(Document):
@@ -40,16 +78,21 @@ class TunerFile(Document):
     name: str = ""
     store: str = Field(STORE, repr=False)
     journal: str | None = None
+    node: Annotated[str, Field(min_length=1, max_length=200)] | None = None
     every: Wait = 10
     settle: Wait = 0
     check_every: Seconds = 10
     on_stop: Annotated[Literal["restore", "keep_best"], Keyword] = "restore"
     abort_if: str | None = None
-    max_loss: Wait = 0.1
-    change_cost: Wait = 0.002
+    max_loss: Share = 0.1
+    change_cost: Share = 0.002
     min_hold: Annotated[int, Field(ge=0)] = 1
     max_exploring: Annotated[int, Field(ge=1)] | None = None
     seed: Annotated[int, Field(ge=0)] | None = None
+    lease: Wait | None = None
+    trials: Annotated[int, Field(ge=1)] | None = None
+    guard: GuardSection = GuardSection()
+    changes: ChangesSection = ChangesSection()
     simulator: str | None = None
     situation: Inputs = {}
     constraints: list[str] = []
@@ -96,6 +139,9 @@ class TunerFile(Document):
             with self.field("goal"):
                 self._goal = self.goal.over(Goal(dict.fromkeys(self.metrics, 1)))
                 Aim(self._goal, self._space.metrics)
+        with self.field("changes", "try_first"):
+            for setting in self.changes.try_first:
+                self._space.cast_setting(self._space.defaults | setting)
         for name, text in self.derived.items():
             with self.field("derived", name):
                 parse(text)
@@ -111,9 +157,8 @@ class TunerFile(Document):
         words = [self.simulator or "", *(self.system.program_words() if self.system else [])]
         paths = [self.folder / part for word in words for part in (word, word.rpartition(":")[0])]
         named = [self.journal_path, *filter(os.path.isfile, paths)]
-        store = self.store_address()
-        if "://" not in store:
-            named += [Path(store + ending) for ending in ("", "-wal", "-shm")]
+        if store := self.store_file():
+            named += [Path(f"{store}{ending}") for ending in ("", "-wal", "-shm")]
         return named
 
     @property
@@ -136,52 +181,112 @@ class TunerFile(Document):
         """The name in the store and in the API."""
         return self.name or self._path.stem
 
+    @property
+    def declared_goal(self) -> Goal | None:
+        """The file's own goal, if it has one."""
+        return self._goal
+
     def store_address(self) -> str:
-        """The store's URL."""
-        from tropism.tuning.store.database import store_url
+        """Return the store's path or URL."""
+        from tropism.tuning.store.address import file_of, store_url
 
         with self.field("store"):
             url = store_url(expanded(self.store), self.folder)
-        if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-            return str(url.database)
-        return url.render_as_string(hide_password=False)
+        return str(file_of(url) or url.render_as_string(hide_password=False))
+
+    def store_file(self) -> Path | None:
+        """Return the store's file, if it is one."""
+        address = self.store_address()
+        return None if "://" in address else Path(address)
+
+    def has_store(self) -> bool:
+        """Say whether the store is a server, or a file that exists."""
+        file = self.store_file()
+        return file is None or file.exists()
+
+    def check_defaults(self) -> None:
+        """Refuse a knob without a default, for a system that cannot tell what it has."""
+        for name, knob in self.knobs.items():
+            if knob.default is None:
+                cause = "without `read`, its default must say what the system has now"
+                raise fault(self._path, ["knobs", name], cause)
+
+    def known_journal(self) -> Journal | None:
+        """Return what is known of the system, here or in the store, without asking it."""
+        if self.system is None:
+            return None
+        if self.has_store():
+            with (
+                suppress(UnavailableError),
+                closing(open_store(self.store_address(), self.tuner_name)) as store,
+            ):
+                return JournalKeeper(self.journal_path, store, self.node).latest()
+        return Journal.read(self.journal_path)
 
     def onlooker(self, **options: Any) -> "Tuner":
-        """The tuner, for questions. Opening it changes nothing for those that run."""
+        """Return the tuner, for questions and orders. Opening it changes nothing."""
         return self.tuner(simulator=None, background=False, passive=True, **options)
 
-    def playable(self, found: Values) -> dict[str, Any]:
-        """The setting that the tuner may play nearest to one that a system holds."""
-        knobs = self._space.knobs.items()
-        values = {name: in_terms_of(knob, found.get(name)) for name, knob in knobs}
-        return nearest_setting(self._space, values, self._space.defaults)
-
-    def original(self) -> dict[str, Any]:
-        """What the system had before the first step; the defaults if there has been none."""
-        journal = Journal.read(self.journal_path)
-        found = {name: each.value for name, each in journal.original.items()} if journal else {}
-        return {name: found.get(name, value) for name, value in self._space.defaults.items()}
-
-    def controls(self, passive: bool = False) -> Controls:
-        """The operator's controls, which load no model."""
-        return Controls(self._space, self._goal, self.store_address(), self.tuner_name, passive)
-
-    def tuner(self, executor: Executor | None = None, **options: Any) -> "Tuner":
-        """The tuner. `options` overrule the file's."""
+    def tuner(
+        self, executor: Executor | None = None, originals: Values | None = None, **options: Any
+    ) -> "Tuner":
+        """Return the tuner. The `originals` are its baseline, and `options` overrule the file."""
         from tropism.tuning.systems.custom import load
         from tropism.tuning.tuner import Tuner
 
-        declared: dict[str, Any] = {
+        if originals is None:
+            journal = self.known_journal()
+            originals = journal.originals if journal else {}
+        knobs = {
+            name: _admitting(knob, originals[name]) if name in originals else knob
+            for name, knob in self._space.knobs.items()
+        }
+        found = {
+            name: in_terms_of(knobs[name], value)
+            for name, value in originals.items()
+            if name in knobs
+        }
+        keys = {
+            "constraints",
+            "max_loss",
+            "change_cost",
+            "min_hold",
+            "max_exploring",
+            "seed",
+            "lease",
+            "trials",
+        }
+        declared = (
+            self.model_dump(include=keys)
+            | self.guard.model_dump()
+            | self.changes.model_dump(include={"try_first"})
+        )
+        declared |= {
             "store": self.store_address(),
             "name": self.tuner_name,
-            "baseline": self.playable(self.original()),
-            "lease": 2 * self.every if self.system else None,
+            "baseline": found,
             "executor": executor,
         }
-        for key in ("constraints", "max_loss", "change_cost", "min_hold", "max_exploring", "seed"):
-            declared[key] = getattr(self, key)
+        if self.lease is None and self.system:
+            declared["lease"] = 2 * (self.every + self.system.timeout)
         if self.simulator and "simulator" not in options:
             with self.field("simulator"):
                 declared["simulator"] = load(self.simulator, self.folder)
-        space = self._space
-        return Tuner(space.knobs, space.inputs, space.metrics, self._goal, **declared | options)
+        return Tuner(
+            knobs, self._space.inputs, self._space.metrics, self._goal, **declared | options
+        )
+
+
+def _admitting(knob: Knob, found: Any) -> Knob:
+    """Return a knob that can also take the value that a system was found with."""
+    value = in_terms_of(knob, found)
+    if isinstance(knob, Choice):
+        if value is not None:
+            return knob
+        options = [*knob.options, found]
+        is_numeric = knob.ordered and None not in map(as_number, options)
+        return replace(knob, options=sorted(options, key=float) if is_numeric else options)
+    if value is None:
+        raise InputError(f"a knob that is declared as a number reads as {found!r:.40}")
+    is_known = knob.low <= value <= knob.high or value in knob.special
+    return knob if is_known else replace(knob, special=(*knob.special, value))

@@ -1,21 +1,20 @@
-"""What a run found and wrote, on disk before each change; and the locks that keep runs apart."""
+"""What a system had, and what has been written to it since. It is saved before each change."""
 
-import fcntl
 import hashlib
-import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import secrets
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from tropism.core.errors import InputError
 from tropism.core.files import read_model, write_model
-from tropism.tuning.systems.protocol import BusyError
+from tropism.core.redaction import masked
+from tropism.tuning.systems.protocol import as_number, same
 
-VERSION = 1
+VERSION = 2
+MOST_ASKED = 16
 
 
 class Found(BaseModel):
@@ -25,50 +24,137 @@ class Found(BaseModel):
     saved: Any = None
 
 
-class Journal(BaseModel):
-    """`original` is from before the first step ever, and `found` from the start of the last run.
+class State(StrEnum):
+    """What is known of one knob.
 
-    Each of `written` is a setting that may be in force by our doing. `running` stays true after
-    a crash.
+    A write takes it from `SEEN` to `WRITING`, and reading it back to `SEEN` again. If the write
+    shows no effect, the knob is `LANDING` until it does.
     """
 
+    SEEN = "seen"
+    """It was last read as `value`. Any other value is someone else's doing."""
+    WRITING = "writing"
+    """A write has begun, and has not been read back. Any value may be its result."""
+    LANDING = "landing"
+    """A write has not shown yet, and still may."""
+
+
+class KnobRecord(BaseModel):
+    """One knob. `original` is from before the first step ever, and `found` from this run."""
+
+    original: Found
+    found: Found
+    value: Any
+    state: State = State.SEEN
+    asked: list[Any] = []
+    """Values that may yet come into force by our doing."""
+    fingerprint: Any = None
+    """The adapter's `fingerprints` when `value` was read."""
+
+    @classmethod
+    def first_seen(cls, found: Found, fingerprint: Any) -> "KnobRecord":
+        """Return the record of a knob that holds someone else's value."""
+        return cls(original=found, found=found, value=found.value, fingerprint=fingerprint)
+
+    def explains(self, value: Any, fingerprint: Any = None) -> bool:
+        """Say whether our own writes account for a reading."""
+        if self.state is State.WRITING:
+            return True
+        if (
+            self.state is State.SEEN
+            and None not in (fingerprint, self.fingerprint)
+            and fingerprint != self.fingerprint
+        ):
+            return False
+        if any(same(value, each) for each in (self.value, *self.asked)):
+            return True
+        numbers = [as_number(each) for each in (value, self.value, *self.asked)]
+        if self.state is not State.LANDING or None in numbers:
+            return False
+        seen, *ours = (float(each or 0) for each in numbers)
+        return min(ours) < seen < max(ours)  # a late write that was rounded
+
+    def begin_write(self, *values: Any) -> None:
+        """Note that these values may come into force: one now, and perhaps a way back."""
+        waiting = [] if self.state is State.SEEN else self.asked[-MOST_ASKED:]
+        self.state, self.asked = State.WRITING, [*waiting, self.value, *values]
+
+    def read_back(self, value: Any, wanted: Any, fingerprint: Any) -> None:
+        """Note what a write of `wanted` has made of the knob."""
+        has_shown = same(value, wanted) or not same(value, self.value)
+        has_others = any(
+            not same(each, wanted) and not same(each, self.value) for each in self.asked[:-2]
+        )
+        self.state = State.SEEN if has_shown and not has_others else State.LANDING
+        self.value, self.fingerprint = value, fingerprint
+        self.asked = self.asked if self.state is State.LANDING else self.asked[-1:]
+
+
+class Journal(BaseModel):
+    """One node's record of one system. `running` stays true after a crash."""
+
+    id: str = Field(default_factory=lambda: secrets.token_hex(8))
     target: str
-    original: dict[str, Found] = {}
-    found: dict[str, Found] = {}
-    written: list[dict[str, Any]] = []
+    """The system, for people."""
+    target_hash: str
+    """The same for comparing, since `target` has its secrets masked."""
+    node: str | None = None
+    revision: int = 0
+    time: float = 0.0
+    """When it was last saved."""
     running: bool = False
+    replaces: list[str] = []
+    """The ids of the journals that this one has taken over from."""
+    knobs: dict[str, KnobRecord] = {}
+
+    @classmethod
+    def of(cls, target: str, node: str | None) -> "Journal":
+        """Return the journal of a system that has not been touched."""
+        return cls(target=masked(target), target_hash=hash_of(target), node=node)
+
+    @property
+    def originals(self) -> dict[str, Any]:
+        """What the system had before the first step."""
+        return {name: record.original.value for name, record in self.knobs.items()}
+
+    @property
+    def in_force(self) -> dict[str, Any]:
+        """The setting as last read."""
+        return {name: record.value for name, record in self.knobs.items()}
 
     @classmethod
     def read(cls, path: Path) -> "Journal | None":
-        """The journal at `path`, if there is one."""
+        """Return the journal at `path`, if there is one."""
+        if not path.exists():
+            return None
+        content = read_model(path, "journal", VERSION)
         try:
             return (
-                cls.model_validate(read_model(path, "journal", VERSION)) if path.exists() else None
+                _from_version_1(content) if content["version"] == 1 else cls.model_validate(content)
             )
-        except ValidationError:
+        except (ValidationError, KeyError, TypeError, AttributeError):
             raise InputError(f"{path}: is not a saved journal, or is damaged") from None
 
     def write(self, path: Path) -> None:
-        """Whole or not at all, and through to the disk."""
+        """Save it whole or not at all, and through to the disk."""
         write_model(path, "journal", VERSION, self.model_dump())
 
 
-def lock_path(key: str) -> Path:
-    """Where any run on this machine looks for the lock of that name."""
-    name = f"tropism-{hashlib.sha256(key.encode()).hexdigest()[:32]}.lock"
-    return Path(tempfile.gettempdir(), name)
+def hash_of(target: str) -> str:
+    """Return what stands for a system's address in a journal."""
+    return hashlib.sha256(target.encode()).hexdigest()[:32]
 
 
-@contextmanager
-def exclusive(path: Path, what: str) -> Iterator[None]:
-    """Hold the lock on a file. It ends with the process."""
-    flags = os.O_RDONLY | os.O_NOFOLLOW
-    handle = os.open(path, flags if path.exists() else flags | os.O_CREAT, 0o444)
-    try:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BusyError(f"another run drives {what}") from None
-        yield
-    finally:
-        os.close(handle)
+def _from_version_1(content: dict[str, Any]) -> Journal:
+    """Version 1 listed whole settings under `written`: the one in force, then those in doubt."""
+    journal = Journal.of(content["target"], None)
+    journal.running = content["running"]
+    for name, original in content["original"].items():
+        values = [each[name] for each in content["written"] if name in each] or [original["value"]]
+        record = KnobRecord(
+            original=original, found=content["found"].get(name, original), value=values[0]
+        )
+        if journal.running and any(not same(each, values[0]) for each in values):
+            record.begin_write(*values[1:])
+        journal.knobs[name] = record
+    return journal

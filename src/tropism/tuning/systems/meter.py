@@ -6,9 +6,10 @@ from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tropism.core.errors import InputError, unknown
-from tropism.core.expressions import parse
-from tropism.tuning.knobs import LARGEST, Choice, Knob
-from tropism.tuning.space import Values
+from tropism.core.expressions import Expression, parse
+from tropism.core.redaction import masked
+from tropism.tuning.problem.knobs import LARGEST, Choice, Knob
+from tropism.tuning.problem.space import Values
 from tropism.tuning.systems.protocol import NoReadingError, System, as_number, in_terms_of
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class _Look(NamedTuple):
 class Meter:
     """`probe` adds readings to the system's, and `prometheus` replaces those that it names.
 
-    A counter becomes its growth each second since `mark`.
+    A counter becomes its growth each second since `mark`. `names` are all that will be read.
     """
 
     def __init__(
@@ -37,21 +38,30 @@ class Meter:
         prometheus: "Prometheus | None",
         counters: Iterable[str],
         derived: Mapping[str, str],
-        window: float,
+        names: Iterable[str],
     ) -> None:
         self._system, self._probe, self._prometheus = system, probe, prometheus
-        self._counters, self._window = frozenset(counters), window
+        self._counters = frozenset(counters)
         self._queries = prometheus.queries if prometheus else {}
         self._formulas = {name: parse(text) for name, text in derived.items()}
-        self._defaults = {name: parse(text) for name, text in system.formulas().items()}
         try:
             TopologicalSorter({name: f.names for name, f in self._formulas.items()}).prepare()
         except CycleError as error:
             raise InputError(
                 f"derived: {' and '.join(error.args[1][1:])} need themselves"
             ) from None
+        self._defaults: dict[str, Expression] = {}
+        system.expect(self._sources(names) - self._queries.keys())
+        self._defaults = {name: parse(text) for name, text in system.formulas().items()}
         self._mark: _Look | None = None
+        self.is_spoiled = False
+        """Whether a restart or a reset since `mark` leaves no reading until the next."""
         self._since = time.monotonic()
+
+    @property
+    def patience(self) -> float:
+        """The seconds after `mark` for which a reading may still come too early."""
+        return self._prometheus.patience if self._prometheus else 0.0
 
     def _sources(self, names: Iterable[str]) -> set[str]:
         """The raw readings that these rest on."""
@@ -75,36 +85,33 @@ class Meter:
 
     def _look(self, names: Iterable[str], since: float) -> _Look:
         sources, values = self._sources(names), {}
+        if self._prometheus:  # first, since it may say that it is too early
+            values = {
+                name: self._prometheus.value(name, since) for name in sources & self._queries.keys()
+            }
         if sources - self._queries.keys():
-            probed = self._probe() if self._probe else {}  # first, since it may be the workload
-            values = {**self._system.observe(), **probed}
-        if self._prometheus:
-            for name in sources & self._queries.keys():
-                values[name] = self._prometheus.value(name, self._window, since)
+            probed = (
+                self._probe() if self._probe else {}
+            )  # before the system, since it may be the workload
+            values = {**self._system.observe(), **probed, **values}
         return _Look(time.monotonic(), values, self._system.lifetime())
-
-    @property
-    def is_marked(self) -> bool:
-        """Whether counters have a first reading."""
-        return self._mark is not None
-
-    def forget(self) -> None:
-        """Counters need a new first reading."""
-        self._mark = None
 
     def mark(self, names: Iterable[str]) -> None:
         """The setting has settled: these readings count from now."""
-        self._mark, self._since = None, time.monotonic()
+        self._mark, self._since, self.is_spoiled = None, time.monotonic(), False
         counters = [name for name in self._sources(names) if self._is_counter(name)]
         if counters:
-            self._mark = self._look(counters, self._since - STALE_SECONDS)
+            self._mark = self._look(counters, self._since - STALE_SECONDS - self.patience)
         else:
             self._mark = _Look(self._since, {}, self._system.lifetime())
 
     def read(self, kinds: Mapping[str, Knob | None], fresh: bool) -> dict[str, Any]:
         """A value for each name, or `NoReadingError`. If `fresh`, it must date from the mark."""
-        look = self._look(kinds, self._since if fresh else time.monotonic() - STALE_SECONDS)
+        look = self._look(
+            kinds, self._since if fresh else time.monotonic() - STALE_SECONDS - self.patience
+        )
         if fresh and self._mark and look.lifetime != self._mark.lifetime:
+            self.is_spoiled = True
             raise NoReadingError("the system restarted during the step")
         found = {}
         for name, kind in kinds.items():
@@ -114,7 +121,7 @@ class Meter:
                 not isinstance(kind, Choice) and abs(found[name]) >= LARGEST
             ):
                 expected = "one of its options" if isinstance(kind, Choice) else "a finite number"
-                said = "empty" if value is None else f"{value!s:.40}"
+                said = "empty" if value is None else f"{masked(str(value)):.40}"
                 raise NoReadingError(f'"{name}" is {said}; expected {expected}')
         return found
 
@@ -137,8 +144,10 @@ class Meter:
         mark = self._mark
         before, now = as_number(mark and mark.values.get(name)), as_number(look.values[name])
         if mark is None or before is None or now is None:
+            self.is_spoiled = before is None
             raise NoReadingError(f'the counter "{name}" lacks one of its two readings')
         if now < before or look.lifetime != mark.lifetime:
+            self.is_spoiled = True
             raise NoReadingError(f'the counter "{name}" was reset')
         return (now - before) / (look.time - mark.time)
 

@@ -4,27 +4,32 @@ import logging
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 from tropism.core.errors import InputError, UnavailableError
+from tropism.core.results import brief
+from tropism.tuning.store import Store, open_store
 from tropism.tuning.systems.driver import Driver
 from tropism.tuning.systems.file import TunerFile
-from tropism.tuning.systems.journal import Journal, exclusive, lock_path
+from tropism.tuning.systems.keeping import JournalKeeper
+from tropism.tuning.systems.locks import exclusive, lock_path
 from tropism.tuning.systems.meter import Meter
-from tropism.tuning.systems.protocol import BusyError, NoReadingError, same
+from tropism.tuning.systems.protocol import BusyError, NoReadingError, NotRestoredError, same
+from tropism.tuning.systems.watch import kinds_of
+from tropism.tuning.tuner import Tuner
 
-if TYPE_CHECKING:
-    from tropism.tuning.tuner import Tuner
-
-HANDOVER_SECONDS, POLL_SECONDS = 10.0, 0.05
+HANDOVER_SECONDS, POLL_SECONDS = 8.0, 0.05
+"""A run that has not rolled back after so long is taken to hang."""
 
 log = logging.getLogger("tropism")
 
 
 @contextmanager
-def attached(file: TunerFile, *, locked: bool = True) -> Iterator[tuple[Driver, Meter]]:
-    """The file's system, checked and kept from other runs. Nothing is changed yet."""
+def attached(
+    file: TunerFile, *, locked: bool = True, needs_store: bool = True
+) -> Iterator[tuple[Driver, Meter]]:
+    """Give the file's system, checked and kept from other runs. Nothing is changed yet."""
     if (section := file.system) is None:
         raise InputError("the tuner file has no [system]; add one, or use `tropism serve`")
     with ExitStack() as stack:
@@ -32,104 +37,173 @@ def attached(file: TunerFile, *, locked: bool = True) -> Iterator[tuple[Driver, 
             system = stack.enter_context(closing(section.built(file.folder)))
             probe = section.probe(file.folder)
             key = section.lock_key(file.folder)
-        locks = [file.journal_path.with_suffix(".lock"), *([lock_path(key)] if key else [])]
-        for path in locks if locked else ():
-            stack.enter_context(exclusive(path, f'the system of "{file.tuner_name}"'))
+        if locked:
+            for name in filter(None, (str(file.journal_path.resolve()), key)):
+                stack.enter_context(
+                    exclusive(lock_path(name), f'the system of "{file.tuner_name}"')
+                )
         system.prepare(file.space.knobs)
         if locked:
             system.lock()
         with file.field("prometheus"):
             source = file.prometheus.built() if file.prometheus else None
-        window = file.every - file.settle
-        if source:
-            source.check_windows(set(file.metrics), window)
         meter = Meter(
-            system, probe.reply if probe else None, source, file.counters, file.derived, window
+            system,
+            probe.reply if probe else None,
+            source,
+            file.counters,
+            file.derived,
+            kinds_of(file, file.space),
         )
-        yield Driver(system, file.space, file.journal_path), stack.enter_context(closing(meter))
+        stack.callback(meter.close)
+        store = _store_of(file, needs_store)
+        if store is not None:
+            stack.callback(store.close)
+        driver = Driver(
+            system, file.space, JournalKeeper(file.journal_path, store, file.node), locked=locked
+        )
+        if not driver.can_read:
+            file.check_defaults()
+        yield driver, meter
 
 
-def take_over(file: TunerFile, driver: Driver, **options: Any) -> "Tuner":
-    """Record the starting values, and give the tuner, whose baseline they are."""
-    driver.start()
-    for name, nearest in file.playable(driver.in_force).items():
-        if not same(nearest, driver.in_force[name]):
-            log.warning(
-                'knob "%s" is %s, outside what the file allows; tuning starts from %s',
-                *(name, driver.in_force[name], nearest),
-            )
+def _store_of(file: TunerFile, needed: bool) -> Store | None:
+    """Open the file's store. Unless it is `needed`, none is made, and one that is away is None."""
+    if not needed and not file.has_store():
+        return open_store(None, file.tuner_name)
     try:
-        return file.tuner(**options)
+        return open_store(file.store_address(), file.tuner_name)
+    except UnavailableError:
+        if needed:
+            raise
+        return None
+
+
+def take_over(file: TunerFile, driver: Driver, **options: Any) -> Tuner:
+    """Record the starting values, and return the tuner, whose baseline they are."""
+    driver.start()
+    try:
+        tuner = file.tuner(originals=driver.originals, **options)
     except BaseException:
         driver.finish()
         raise
+    for name, knob in tuner.space.knobs.items():
+        if knob != file.space.knobs[name]:
+            log.warning(
+                'knob "%s" is %s, outside what the file allows; that stays its baseline',
+                name,
+                driver.originals[name],
+            )
+    return tuner
 
 
 def dry_run(file: TunerFile, turns: Iterable[object]) -> Iterator[dict[str, Any]]:
-    """For each turn, the situation and the changes that would be made. None is."""
-    store = file.store_address()
-    options = {} if "://" in store or Path(store).exists() else {"store": None}
-    with attached(file, locked=False) as (driver, meter):
-        driver.adopt()
-        found = {name: each.value for name, each in driver.journal.original.items()}
-        with file.onlooker(baseline=file.playable(found), **options) as tuner:
-            inputs = file.space.inputs
-            for turn, _ in enumerate(turns):
-                with suppress(NoReadingError):
-                    meter.mark(inputs)
-                time.sleep(file.every if turn or meter.has_counters(inputs) else 0)
-                try:
-                    situation = meter.read(inputs, fresh=False)
-                except NoReadingError as error:
-                    log.warning("no reading: %s", error)
-                    continue
-                best = tuner.preview(situation)
-                changes = {
-                    name: {"from": driver.in_force[name], "to": value}
-                    for name, value in best.setting.items()
-                    if not same(driver.in_force[name], value)
-                }
-                yield {
-                    "situation": situation,
-                    "setting": best.setting,
-                    "changes": changes,
-                    "reason": best.reason,
-                }
+    """For each turn, give the situation and the changes that the learner would make."""
+    options = {} if file.has_store() else {"store": None}
+    with (
+        attached(file, locked=False, needs_store=False) as (driver, meter),
+        file.onlooker(originals=driver.originals, **options) as tuner,
+    ):
+        inputs, goal = file.space.inputs, file.declared_goal if tuner.goal_is_edited else None
+        for turn, _ in enumerate(turns):
+            with suppress(NoReadingError):
+                meter.mark(inputs)
+            time.sleep(file.every if turn or meter.has_counters(inputs) else 0)
+            try:
+                situation = meter.read(inputs, fresh=False)
+            except NoReadingError as error:
+                log.warning("no reading: %s", error)
+                continue
+            best, in_force = tuner.preview(situation, goal), driver.in_force
+            changes = {
+                name: {"from": in_force[name], "to": value}
+                for name, value in best.setting.items()
+                if not same(in_force[name], value)
+            }
+            yield {
+                "situation": situation,
+                "setting": best.setting,
+                "changes": changes,
+                "reason": best.reason,
+                "incumbent": tuner.incumbent(situation),
+            }
 
 
-def roll_back(file: TunerFile) -> dict[str, Any]:
-    """Pause the tuner, put back what the system had before the first step, and give that.
+@dataclass(frozen=True)
+class Rollback:
+    """The setting as read back, and why any knob is `left` at another value than its original."""
 
-    A run that drives the system does it; with none, it is done here, even if the store is away.
+    setting: dict[str, Any]
+    left: dict[str, str]
+
+
+def roll_back(file: TunerFile) -> Rollback:
+    """Pause the tuner, put back what the system had before the first step, and read it back.
+
+    A run that drives the system does it. With none, or one that hangs, it is done here, even if the
+    store is away.
+
+    Raises
+    ------
+    UnavailableError
+        If the system cannot be shown to be as it was, or the tuner could not be paused.
     """
-    away = None
+    away, has_played = None, False
     try:
-        with file.controls() as controls:
-            controls.rollback()
+        with file.onlooker() as tuner:
+            tuner.rollback()
+            baseline, has_played = tuner.baseline, any(each.reason for each in tuner.records(1000))
     except UnavailableError as error:
         away = error
-    setting = file.original() if file.system is None else _restore(file)
+    if file.system is None:
+        if away:
+            raise away
+        return Rollback(baseline, {})
+    result = _restore(file, may_force=away is None, has_played=has_played)
     if away:
         raise UnavailableError(f"the system is put back, but the tuner is not paused: {away}")
-    return setting
+    return result
 
 
-def _restore(file: TunerFile) -> dict[str, Any]:
-    assert file.system is not None
-    deadline = time.monotonic() + file.system.timeout + HANDOVER_SECONDS
-    while True:
-        try:
-            with attached(file) as (driver, _):
-                if not driver.journal.written:
-                    return driver.in_force
-                driver.adopt()
-                driver.roll_back()
-                driver.finish()
-                return driver.in_force
-        except BusyError:
-            journal = Journal.read(file.journal_path)
-            if journal and not journal.running:
-                return journal.written[0]
-            if journal is None or time.monotonic() > deadline:
-                raise
-        time.sleep(POLL_SECONDS)
+def _restore(file: TunerFile, *, may_force: bool, has_played: bool) -> Rollback:
+    deadline, before = time.monotonic() + HANDOVER_SECONDS, file.known_journal()
+    try:
+        while True:
+            try:
+                return _restore_here(file, has_played, locked=True)
+            except BusyError:
+                journal = file.known_journal()
+                if (journal and not journal.running) or time.monotonic() > deadline:
+                    if not may_force:
+                        raise
+                    break
+            time.sleep(POLL_SECONDS)
+        result = _restore_here(file, has_played, locked=False)
+    except UnavailableError as error:
+        if (journal := file.known_journal()) is None or isinstance(error, NotRestoredError):
+            raise
+        raise UnavailableError(
+            f"not put back (last seen {brief(journal.in_force)}; "
+            f"it had {brief(journal.originals)}): {error}"
+        ) from None
+    originals = before.originals if before else {}
+    changed = {
+        name: f"someone else set it to {value}"
+        for name, value in result.setting.items()
+        if not same(value, originals.get(name, value))
+    }
+    return Rollback(result.setting, changed | result.left)
+
+
+def _restore_here(file: TunerFile, has_played: bool, *, locked: bool) -> Rollback:
+    with attached(file, locked=locked, needs_store=False) as (driver, _):
+        if driver.is_new and has_played:
+            raise NotRestoredError(
+                f"neither the store nor {file.journal_path} says what {driver.system.target} had; "
+                f"it now has {brief(driver.in_force)}"
+            )
+        if driver.is_new:
+            return Rollback(driver.in_force, {})
+        left = driver.roll_back()
+        driver.finish()
+        return Rollback(driver.in_force, left)

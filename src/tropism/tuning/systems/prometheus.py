@@ -1,24 +1,56 @@
 """Prometheus as a source of readings."""
 
-import logging
-import re
 import time
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
-from tropism.core.errors import InputError
-from tropism.tuning.redaction import without_secrets
-from tropism.tuning.systems.protocol import NoReadingError, as_number, parse_reply
+from tropism.core.errors import InputError, needs_extra
+from tropism.core.redaction import without_secrets
+from tropism.tuning.systems.protocol import NoReadingError, TooEarlyError, as_number, parse_reply
 from tropism.tuning.systems.web import Web, address
 
-LOOKBACK_SECONDS = 3600
-"""A sample's time lies at most so long before the query's."""
-POLL_SECONDS = 0.25
-_SELECTOR = re.compile(r"\s*([a-zA-Z_:][\w:]*)?\s*(\{.*\})?\s*")
-_WINDOW = re.compile(r"\[(\d+)(ms|s|m|h|d)[\]:]")
-_SECONDS = {"ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400}
+with needs_extra("http"):
+    import promql_parser as promql
 
-log = logging.getLogger("tropism")
+WINDOW = "$window"
+NOTE = "PromQL info:"
+"""Prometheus 2 sends such remarks among its warnings, though the value is whole."""
+
+
+class Reach(NamedTuple):
+    """How far back a query looks apart from `$window`, and its instant selectors."""
+
+    seconds: float
+    selectors: list[str]
+
+
+def reach_of(query: str, name: str) -> Reach:
+    """Return what a query reads.
+
+    >>> reach_of("sum(rate(sent[2m] offset 1m)) / sum(up)", "q")
+    Reach(seconds=180.0, selectors=['up'])
+    """
+    try:
+        leaves = list(_leaves(promql.parse(query.replace(WINDOW, "1ms")), 0.0))
+    except ValueError as error:
+        raise InputError(f'the Prometheus query "{name}" cannot be read: {error}') from None
+    selectors = list(dict.fromkeys(selector for _, selector in leaves if selector))
+    return Reach(max((seconds for seconds, _ in leaves), default=0.0), selectors)
+
+
+def _leaves(node: Any, back: float) -> Iterator[tuple[float, str | None]]:
+    """Give how far back each selector looks, with its text if it takes the last sample."""
+    back += sum(
+        span.total_seconds() for key in ("range", "offset") if (span := getattr(node, key, None))
+    )
+    if isinstance(node, promql.VectorSelector):
+        yield back, None if back else str(node)
+    children = [
+        getattr(node, key, None) for key in ("expr", "lhs", "rhs", "param", "vector_selector")
+    ]
+    for child in (*children, *getattr(node, "args", ())):
+        if child is not None:
+            yield from _leaves(child, back)
 
 
 def sample_of(reply: Mapping[str, Any], name: str) -> tuple[float, float] | None:
@@ -27,8 +59,8 @@ def sample_of(reply: Mapping[str, Any], name: str) -> tuple[float, float] | None
     if reply.get("status") == "error":
         lasting = reply.get("errorType") == "bad_data"
         raise (InputError if lasting else NoReadingError)(f"{source}: {reply.get('error')}")
-    if reply.get("warnings"):
-        raise NoReadingError(f"{source} may have partial data: {reply['warnings']}")
+    if warnings := [each for each in reply.get("warnings") or () if not str(each).startswith(NOTE)]:
+        raise NoReadingError(f"{source} may have partial data: {warnings}")
     try:
         kind, result = reply["data"]["resultType"], reply["data"]["result"]
         if kind not in ("scalar", "vector"):
@@ -57,47 +89,49 @@ class Prometheus:
         self._web, self.queries, base = web, queries, address(url)
         self._url = base.copy_with(path=base.path.rstrip("/") + "/api/v1/query")
         self._proven: set[str] = set()
+        self._reaches = {name: reach_of(query, name) for name, query in queries.items()}
+        self.patience = web.timeout + max(
+            (each.seconds for each in self._reaches.values()), default=0
+        )
+        """The seconds after a change for which a reading may still come too early."""
 
-    def check_windows(self, names: set[str], seconds: float) -> None:
-        """Warn of a metric's window that reaches back before the change."""
-        for name in sorted(names & self.queries.keys()):
-            for count, unit in _WINDOW.findall(self.queries[name]):
-                if int(count) * _SECONDS[unit] > seconds:
-                    log.warning(
-                        'the query "%s" looks back %s%s, to before the setting; write [$window], '
-                        "or raise `every`",
-                        *(name, count, unit),
-                    )
-
-    def _sample(self, name: str, query: str) -> tuple[float, float] | None:
-        status, body = self._web.ask("GET", self._url, params={"query": query})
+    def _sample(self, name: str, query: str, at: float | None) -> tuple[float, float] | None:
+        parameters = {"query": query} | ({} if at is None else {"time": f"{at:.3f}"})
+        status, body = self._web.ask("GET", self._url, params=parameters)
         source = f"Prometheus at {without_secrets(self._url)} (status {status})"
         try:
-            found = sample_of(parse_reply(body, source), name)
+            return sample_of(parse_reply(body, source), name)
         except InputError as error:
-            if query in self._proven:  # such as a second series during a rolling restart
+            if name in self._proven:  # such as a second series during a rolling restart
                 raise NoReadingError(str(error)) from None
             raise
-        self._proven |= {query} if found else set()
-        return found
 
-    def value(self, name: str, window: float, since: float) -> float | None:
-        """A reading. A bare series is waited for until it has a sample from after `since`, a
-        monotonic time, because Prometheus repeats the last value of one that has stopped."""
-        query = self.queries[name].replace("$window", f"{max(round(1000 * window), 1)}ms")
-        deadline = time.monotonic() + self._web.timeout
-        while _SELECTOR.fullmatch(query) and as_number(query) is None:
-            stamp = self._sample(name, f"timestamp({query})")
-            if (
-                stamp is None
-                or not time.monotonic() - since < stamp[0] - stamp[1] < LOOKBACK_SECONDS
-            ):
-                break
-            if time.monotonic() > deadline:
-                raise NoReadingError(f'the series "{name}" is {stamp[0] - stamp[1]:.0f} s old')
-            time.sleep(POLL_SECONDS)
-        found = self._sample(name, query)
-        return None if found is None else found[1]
+    def value(self, name: str, since: float) -> float:
+        """Return a reading that rests only on samples from after `since`, a monotonic time.
+
+        Prometheus repeats a series' last sample for minutes, so each series' age is asked first.
+        Ages are by Prometheus's own clock, which need not agree with ours.
+
+        Raises
+        ------
+        TooEarlyError
+            If a sample is older, a window reaches further back, or there is no value yet.
+        """
+        reach, elapsed, at = self._reaches[name], time.monotonic() - since, None
+        if elapsed < reach.seconds:
+            raise TooEarlyError(
+                f'the query "{name}" looks back {reach.seconds:g} s, to before the setting'
+            )
+        for selector in reach.selectors:
+            if oldest := self._sample(name, f"min(timestamp({selector}))", at):
+                at, age = oldest[0], oldest[0] - oldest[1]
+                if age > elapsed:
+                    raise TooEarlyError(f'a series of "{name}" is {age:.0f} s old')
+        window = f"{max(int(1000 * (elapsed - reach.seconds)), 1)}ms"
+        if (found := self._sample(name, self.queries[name].replace(WINDOW, window), at)) is None:
+            raise TooEarlyError(f'the query "{name}" gives no value')
+        self._proven.add(name)
+        return found[1]
 
     def close(self) -> None:
         """Close the connections."""

@@ -2,12 +2,12 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from tropism.core.errors import InputError, UnavailableError
-from tropism.tuning.knobs import Choice, Knob
-from tropism.tuning.space import Values
+from tropism.tuning.problem.knobs import Choice, Knob
+from tropism.tuning.problem.space import Values
 
 MAX_REPLY_BYTES = 2**24
 ROUNDING = 1e-5
@@ -18,8 +18,16 @@ class NoReadingError(UnavailableError):
     """The system gave no usable reading. The step teaches nothing, and the run goes on."""
 
 
+class TooEarlyError(NoReadingError):
+    """A reading would still reach back to before the setting, and may be had later."""
+
+
 class BusyError(UnavailableError):
     """Another run drives the system."""
+
+
+class NotRestoredError(UnavailableError):
+    """The system is not known to be as it was found. The message says what is left."""
 
 
 class RefusedError(UnavailableError):
@@ -57,6 +65,19 @@ class System:
     def restore(self, setting: Values, saved: Values) -> None:
         """Put back a setting that was found, with what `save` gave for the knobs to put back."""
         self.apply(setting)
+
+    def fingerprints(self) -> dict[str, Any]:
+        """For each knob, any JSON that changes when it is edited, even if its value does not."""
+        return {}
+
+    def give_way(self, name: str, saved: Any, fingerprint: Any) -> None:
+        """Remove what of ours still hides someone else's edit of a knob."""
+
+    def check_writable(self) -> None:
+        """Raise `UnavailableError` if a write would now put someone else's edits in force."""
+
+    def expect(self, names: Collection[str]) -> None:
+        """Take note of the readings that will be used. Raise `InputError` to refuse one."""
 
     def lifetime(self) -> str | None:
         """Text that changes when the system restarts."""
@@ -122,11 +143,12 @@ def trial_values(knob: Knob) -> list[Any]:
     return list(knob.options) if isinstance(knob, Choice) else [knob.low, knob.high, knob.at(0.371)]
 
 
-def check_risk(name: str, never: bool, risk: str | None, allowed: frozenset[str]) -> None:
-    """Refuse a knob that is `never` tuned, or has a `risk` that the user did not opt in to."""
+def check_risk(
+    name: str, never: bool, is_safe: bool, risk: str | None, allowed: frozenset[str]
+) -> None:
+    """Refuse a knob that is `never` tuned, or that is not known to be safe and was not allowed."""
     if never:
         raise InputError(f'knob "{name}" is never tuned: it puts data or access at risk')
-    if risk and name.lower() not in allowed:
-        raise InputError(
-            f'knob "{name}" {risk}; to accept that, add allow = ["{name}"] to [system]'
-        )
+    if not is_safe and name.lower() not in allowed:
+        why = risk or "is not on the list of settings known to be safe"
+        raise InputError(f'knob "{name}" {why}; to accept that, add allow = ["{name}"] to [system]')

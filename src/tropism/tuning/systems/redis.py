@@ -1,14 +1,15 @@
 """Redis: knobs are `CONFIG` names, and readings are the fields of `INFO`."""
 
 import re
-from collections.abc import Iterator, Mapping
+import secrets
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from tropism.core.errors import InputError, UnavailableError, needs_extra, unknown
-from tropism.tuning.knobs import Choice, Knob
-from tropism.tuning.redaction import without_secrets
-from tropism.tuning.space import Values
+from tropism.core.redaction import bare_address, without_secrets
+from tropism.tuning.problem.knobs import Choice, Knob
+from tropism.tuning.problem.space import Values
 from tropism.tuning.systems.protocol import (
     BusyError,
     RefusedError,
@@ -21,6 +22,8 @@ with needs_extra("redis"):
     import redis
 
 CLIENT_NAME = "tropism-run"
+MOST_SECONDS = 10
+"""Every command sent here is quick, so a longer `timeout` would only delay the way back."""
 NEVER = re.compile(
     r"dir|bind.*|.*port|protected-mode|.*pass.*|master(auth|user)|.*file(name)?|.*dirname|tls-.*"
     r"|(replica|slave)of|enable-.*|acl.*|unixsocket.*"
@@ -30,11 +33,24 @@ RISKS = {
     r"save|appendonly|appendfsync|no-appendfsync-on-rewrite": "can lose writes",
     r"stop-writes-on-bgsave-error|min-(replicas|slaves)-.*": "can lose or refuse writes",
 }
+SAFE = re.compile(
+    r"(hash|zset|set|list)-max-(listpack|ziplist|intset)-(entries|value|size)|list-compress-depth"
+    r"|stream-node-max-(bytes|entries)|hll-sparse-max-bytes|hz|dynamic-hz|activerehashing"
+    r"|activedefrag|active-defrag-.*|active-expire-effort|lazyfree-lazy-.*|replica-lazy-flush"
+    r"|maxmemory-samples|maxmemory-eviction-tenacity|lfu-(log-factor|decay-time)|jemalloc-bg-thread"
+    r"|(aof-rewrite|rdb-save)-incremental-fsync|rdbcompression|repl-disable-tcp-nodelay"
+    r"|auto-aof-rewrite-(percentage|min-size)|max-new-connections-per-cycle"
+)
+"""Settings that trade only time against memory, and change no answer and no durability."""
+SINCE_START = re.compile(
+    r"latency_percentiles_usec_.*|used_memory_peak(_perc)?|eventloop_(cmd_per_cycle|duration)_max"
+)
+"""Fields that look back further than any step, and are no running totals."""
 CLAMPED = {"hz": (1, 500)}
 """Past these limits the server answers OK, and sets the limit."""
 COUNTERS = re.compile(
     r"total_(?!system_memory|blocking_keys|watched_keys).*|used_cpu_.*|keyspace_(hits|misses)"
-    r"|(evicted|expired)_keys|rejected_connections|cmdstat_.*_(calls|usec)"
+    r"|(evicted|expired)_keys|rejected_connections|cmdstat_.*_(calls|usec)|errorstat_.*_count"
 )
 _SIZES = {"b": 1, "k": 10**3, "kb": 2**10, "m": 10**6, "mb": 2**20, "g": 10**9, "gb": 2**30}
 
@@ -57,8 +73,11 @@ class RedisSystem(System):
     """It writes no key, and never calls `CONFIG REWRITE`."""
 
     def __init__(self, url: str, allowed: frozenset[str], timeout: float) -> None:
-        self.target, self._allowed = without_secrets(url), allowed
+        self.target, self._allowed = bare_address(url), allowed
         self._knobs: Mapping[str, Knob] = {}
+        self._averages: dict[str, str] = {}
+        self._name = f"{CLIENT_NAME}-{secrets.token_hex(4)}"
+        timeout = min(timeout, MOST_SECONDS)
         try:
             self._pool = redis.ConnectionPool.from_url(
                 url, decode_responses=True, socket_timeout=timeout, socket_connect_timeout=timeout
@@ -87,11 +106,12 @@ class RedisSystem(System):
                 risk = next(
                     (risk for names, risk in RISKS.items() if re.fullmatch(names, key)), None
                 )
-                check_risk(name, bool(NEVER.fullmatch(key)), risk, self._allowed)
+                check_risk(name, bool(NEVER.fullmatch(key)), True, risk, self._allowed)
                 if not re.fullmatch(r"[\w.-]+", key) or not self._client.config_get(key):
                     raise InputError(unknown("Redis setting", name, sorted(names)))
                 for value in trial_values(knob):
                     self._check(key, spelt(value))
+                check_risk(name, False, bool(SAFE.fullmatch(key)), risk, self._allowed)
 
     def _check(self, name: str, value: str) -> None:
         """Pairs succeed or fail together, so beside a bad pair a value is checked but not set."""
@@ -114,8 +134,9 @@ class RedisSystem(System):
     def lock(self) -> None:
         """A run is a client with our name, so the lock ends with its connection."""
         with self._asking():
-            self._client.client_setname(CLIENT_NAME)
-            if sum(client["name"] == CLIENT_NAME for client in self._client.client_list()) > 1:
+            self._client.client_setname(self._name)
+            names = {client["name"] for client in self._client.client_list()} - {self._name}
+            if any(name.startswith(CLIENT_NAME) for name in names):
                 self._client.client_setname("")
                 raise BusyError(f"another run drives {self.target}")
 
@@ -125,7 +146,19 @@ class RedisSystem(System):
         for name, fields in list(info.items()):
             if isinstance(fields, dict):
                 info |= {f"{name}_{key}".replace("|", "_"): value for key, value in fields.items()}
-        return dict(info)
+        # A command that has not been called since the statistics were reset has no line.
+        absent = {part: 0 for text in self._averages.values() for part in text.split(" / ")}
+        return absent | {name: value for name, value in info.items() if name not in self._averages}
+
+    def expect(self, names: Collection[str]) -> None:
+        for name in names:
+            if found := re.fullmatch(r"(cmdstat_.*)_usec_per_call", name):
+                self._averages[name] = f"{found[1]}_usec / {found[1]}_calls"
+            elif SINCE_START.fullmatch(name):
+                raise InputError(
+                    f'Redis keeps "{name}" since its start, so it is no measure of one step; '
+                    "use a field such as cmdstat_get_usec_per_call, or measure in `observe`"
+                )
 
     def _in_force(self) -> dict[str, str]:
         with self._asking():
@@ -155,7 +188,7 @@ class RedisSystem(System):
         return bool(COUNTERS.fullmatch(name))
 
     def formulas(self) -> dict[str, str]:
-        return {
+        return self._averages | {
             "hit_rate": "keyspace_hits / (keyspace_hits + keyspace_misses)",
             "cpu": "used_cpu_sys + used_cpu_user",
         }

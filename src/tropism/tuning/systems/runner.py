@@ -1,4 +1,4 @@
-"""The loop of `tropism run`: observe, suggest, apply, wait, observe, report."""
+"""The loop of `tropism run`: suggest, apply, watch, report."""
 
 import logging
 import threading
@@ -10,30 +10,31 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from tropism.core.errors import InputError, UnavailableError
-from tropism.core.expressions import parse
 from tropism.core.results import brief
-from tropism.tuning.pending import Decision
-from tropism.tuning.records import Mode, Orders
+from tropism.tuning.decision import Decision
+from tropism.tuning.problem.samples import Role
+from tropism.tuning.store.records import Mode, Orders
 from tropism.tuning.systems.driver import Driver
 from tropism.tuning.systems.file import TunerFile
-from tropism.tuning.systems.harm import Watch
 from tropism.tuning.systems.meter import Meter
-from tropism.tuning.systems.protocol import RefusedError, in_terms_of
+from tropism.tuning.systems.protocol import BusyError, RefusedError, in_terms_of, same
+from tropism.tuning.systems.watch import Outcome, Watch
 from tropism.tuning.tuner import Tuner
 
 POLL_SECONDS = 0.2
 """How soon a pause, a pin or a rollback interrupts a step."""
-MOST_ABORTS = 3
+LEAVING_SECONDS = 12.0
+"""A run that ends waits so long for a system that is away, before it says what it has left."""
+DIAGNOSING_STEPS = 3
+"""After so many harmed steps in a row, ending the incumbent's step early would mend nothing."""
 MOST_UNSENT = 100_000
 
 log = logging.getLogger("tropism")
 
 
 class _CutShortError(Exception):
-    """An order or a stop has ended the step."""
+    """An order, a stop or a store that is away has ended the step."""
 
 
 @dataclass(frozen=True)
@@ -50,18 +51,24 @@ class Runner:
     """Drives one system by one tuner, until `stop` is set or the steps are done."""
 
     def __init__(self, file: TunerFile, tuner: Tuner, driver: Driver, meter: Meter) -> None:
-        self._file, self._tuner, self._driver, self._meter = file, tuner, driver, meter
+        self._file, self._tuner, self._driver = file, tuner, driver
+        self._watch = Watch(file, tuner, meter, self._wait, self._warn)
+        self._node = file.node or driver.journal.id
         self.stop = threading.Event()
-        self.steps = self.measured = self.aborts = self._in_a_row = 0
-        abort_if = parse(file.abort_if) if file.abort_if else None
-        self._watch = Watch(tuner.space, abort_if, file.max_loss)
+        self.steps = self.measured = self.aborts = self._harmed_in_a_row = 0
+        self.heartbeat = time.monotonic()
+        """When the loop last showed that it lives."""
         self._unsent: deque[Callable[[], object]] = deque(maxlen=MOST_UNSENT)
         self._situation: dict[str, Any] | None = None
-        self._unread: Decision | None = None
-        """The decision in force, if it has had no reading."""
+        self._situation_is_fresh = False
+        self._must_measure_baseline = driver.is_new
+        self._decision: Decision | None = None
+        """The decision in force, until it has had its report."""
         self._orders = Orders()
         self._said: deque[str] = deque(maxlen=4)
         driver.on_release = self._release
+        for name, cause in driver.released.items():
+            self._release(name, driver.in_force[name], cause)
 
     def _release(self, name: str, value: Any, cause: str) -> None:
         log.warning('knob "%s" is tuned no more: %s', name, cause)
@@ -74,9 +81,9 @@ class Runner:
             log.warning("%s", message)
 
     def run(self, turns: Iterable[object]) -> RunResult:
-        """A step for each turn. It leaves the best setting if they run out, and else what
-        `on_stop` says."""
+        """Make a step for each turn. If they run out it leaves the incumbent; see `on_stop`."""
         finished = False
+        self._tuner.leave(self._node)
         try:
             if (mode := self._tuner.mode) is not Mode.TUNING:
                 log.warning("the tuner is %s; `tropism resume` lets it tune", mode)
@@ -89,165 +96,181 @@ class Runner:
         finally:
             self.stop.set()
             try:
-                self._leave(best=finished or self._file.on_stop == "keep_best")
+                self._leave(keep_best=finished or self._file.on_stop == "keep_best")
             finally:
+                self._drop_decision()
                 self._send()
+                self._tuner.leave(self._node)
                 if self._unsent:
                     log.warning("%d reports could not be stored", len(self._unsent))
         if self._unsent:
             raise UnavailableError("the store was away when the run ended")
         return RunResult(self.steps, self.measured, self.aborts, self._driver.in_force)
 
-    def _leave(self, best: bool) -> None:
-        tuner, driver, mode = self._tuner, self._driver, self._tuner.mode
-        if mode is Mode.ROLLED_BACK:
-            driver.roll_back()
-        elif not best or self._situation is None:
-            driver.put_back(driver.journal.found)
-        else:
+    def _leave(self, keep_best: bool) -> None:
+        driver, deadline = self._driver, time.monotonic() + LEAVING_SECONDS
+        while True:
             try:
-                driver.write(tuner.parting(self._situation))
-            except RefusedError as error:
-                self._warn(f"{error}; leaving the last good setting")
-                driver.write(tuner.last_good())
-        driver.finish()
+                if self._tuner.mode is Mode.ROLLED_BACK:
+                    driver.roll_back()
+                elif keep_best and self._situation is not None:
+                    self._write_final()
+                else:
+                    driver.put_back(driver.starting_values)
+                return driver.finish()
+            except UnavailableError as error:
+                if isinstance(error, BusyError | RefusedError) or time.monotonic() > deadline:
+                    raise UnavailableError(
+                        f"{error}; run `tropism rollback` when that is mended"
+                    ) from None
+                self._warn(f"{error}; waiting")
+                time.sleep(5 * POLL_SECONDS)
+
+    def _write_final(self) -> None:
+        driver = self._driver
+        try:
+            driver.write(self._tuner.final_setting(self._situation))
+        except BusyError:
+            raise
+        except UnavailableError as error:
+            self._warn(f"{error}; putting back what this run found")
+            driver.put_back(driver.starting_values)
 
     def _turn(self) -> None:
         started, self._orders = time.monotonic(), self._tuner.orders
-        self.steps += 1
+        self.steps, self.heartbeat = self.steps + 1, started
         try:
             try:
                 self._step()
             except UnavailableError as error:
                 self._warn(f"step skipped: {error}")
-                if self._unread and self._watch.misses(self._unread.setting):
-                    with suppress(UnavailableError):
-                        self._abort(self._unread, f"readings keep missing: {error}")
+                self._drop_decision()
                 self._wait(started + self._file.every)
         except _CutShortError:
-            self._unread = None
+            self._situation_is_fresh = False
+            if self._tuner.store_is_away:
+                self._warn("the store is away; going back to the incumbent")
+                self._go_back()
+            self._drop_decision()
         self._send()
 
+    def _drop_decision(self) -> None:
+        if self._decision is not None:
+            self._tuner.discard(self._decision)
+        self._decision = None
+
     def _step(self) -> None:
-        tuner, driver, file = self._tuner, self._driver, self._file
+        tuner, driver = self._tuner, self._driver
         if self._orders.mode is Mode.ROLLED_BACK:
             if driver.journal.running:
                 driver.roll_back()
                 driver.finish()
-            return self._wait(time.monotonic() + file.every)
-        if self._orders.mode is not Mode.TUNING:  # an order must not wait for a reading
-            driver.write(tuner.parting(None))
-        self._situation = situation = self._read_situation()
-        driver.look()
-        decision = tuner.suggest(situation, current=file.playable(driver.in_force))
-        fallback = tuner.last_good()
+            else:
+                driver.look()
+            return self._wait(time.monotonic() + self._file.every)
+        if self._orders.mode is Mode.PINNED or (
+            self._orders.mode is Mode.PAUSED and self._situation is not None
+        ):
+            driver.write(
+                tuner.final_setting(self._situation)
+            )  # an order must not wait for a reading
+        situation = self._read_situation()
+        with suppress(UnavailableError):
+            driver.look()
+        self._decision = decision = tuner.suggest(
+            situation,
+            current=tuner.playable(self._typed(driver.in_force)),
+            node=self._node,
+            untuned=self._must_measure_baseline,
+        )
+        is_unproven = decision.role in (Role.TRIAL, Role.CONTROL)
         try:
-            driver.write(decision.setting, fallback)
+            driver.write(decision.setting, tuner.final_setting(situation) if is_unproven else None)
         except RefusedError as error:
-            if decision.setting == fallback:
-                raise
-            self._unsent.append(partial(tuner.fail, decision))
-            self._warn(f"{brief(decision.setting)} was refused: {error}")
-            self._send()
-            driver.write(fallback)
-            return self._wait(time.monotonic() + file.every)
-        return self._measure(decision, on_trial=decision.setting != fallback)
+            self._conclude(decision, Outcome(harm=f"it was refused: {error}"))
+            return self._wait(time.monotonic() + self._file.every)
+        except UnavailableError:
+            if is_unproven:
+                self._go_back()
+            raise
+        is_diagnosing = decision.role is Role.INCUMBENT and self._harmed_in_a_row < DIAGNOSING_STEPS
+        applied = driver.in_force
+        outcome = self._watch.step(decision, may_end_early=is_unproven or is_diagnosing)
+        if outcome.metrics is not None and not outcome.harm:
+            was_landing = driver.in_doubt
+            driver.look()
+            if driver.in_force != applied and not (was_landing and self._file.settle):
+                outcome = Outcome(None, outcome.situation)
+                self._warn("no reading: the setting changed during the step")
+        return self._conclude(decision, outcome)
+
+    def _typed(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {
+            name: in_terms_of(knob, values[name]) for name, knob in self._tuner.space.knobs.items()
+        }
 
     def _read_situation(self) -> dict[str, Any]:
-        inputs, meter = self._tuner.space.inputs, self._meter
-        if not inputs:
-            return {}
-        try:
-            if not meter.is_marked and meter.has_counters(inputs):
-                meter.mark(inputs)
-                self._wait(time.monotonic() + self._file.every)
-            return meter.read(inputs, fresh=False)
-        except UnavailableError:
-            meter.forget()
-            raise
-
-    def _measure(self, decision: Decision, on_trial: bool) -> None:
-        """Wait out the step, looking for harm now and then, and report its last reading."""
-        file, watch, now = self._file, self._watch, time.monotonic()
-        end, guarded = now + file.every, self._orders.mode is Mode.TUNING
-        self._unread = decision if guarded and on_trial else None
-        self._wait(now + file.settle)
-        if self._driver.in_doubt:
-            self._driver.look()
-        self._meter.mark([*watch.kinds, *self._tuner.space.inputs])
-        while True:
-            due = min(time.monotonic() + file.check_every, end) if guarded else end
-            self._wait(due)
+        """Return the last step's situation, or read it. If that fails, the last one stands."""
+        if not self._situation_is_fresh or self._situation is None:
             try:
-                readings = self._meter.read(watch.kinds, fresh=True)
-            except UnavailableError as error:
-                self._warn(f"no reading: {error}")
-                if watch.misses(decision.setting) and guarded and on_trial:
-                    return self._abort(decision, f"readings keep missing: {error}")
-                if due == end:
-                    return None
-                continue
-            harm = (
-                watch.harm(readings, self._tuner.goal, on_trial, last=due == end)
-                if guarded
-                else None
-            )
-            if harm and harm.aborts:
-                return self._abort(decision, harm.cause, readings if harm.teaches else None)
-            if due == end:
-                self._in_a_row = 0
-                self._report(decision, readings)
-                if harm:
-                    self._driver.write(self._tuner.last_good(unless=decision.setting))
-                return None
+                self._situation = self._watch.situation()
+            except UnavailableError:
+                if self._situation is None:
+                    raise
+        self._situation_is_fresh = False
+        return self._situation
 
-    def _report(self, decision: Decision, readings: dict[str, Any]) -> None:
-        space, driver = self._tuner.space, self._driver
-        metrics = {name: readings[name] for name in space.metrics}
-        applied = driver.in_force
-        driver.look()
-        self._unread = None
-        if driver.in_force != applied:
-            return self._warn("no reading: the setting changed during the step")
-        played = {name: in_terms_of(knob, applied[name]) for name, knob in space.knobs.items()}
+    def _go_back(self) -> None:
         try:
-            if not np.isfinite(space.positions(space.cast_setting(played))).all():
-                raise InputError("a log-scale knob is at or below 0")
+            self._driver.write(self._tuner.final_setting(self._situation))
+        except UnavailableError as error:
+            self._warn(f"the way back failed: {error}")
+
+    def _conclude(self, decision: Decision, outcome: Outcome) -> None:
+        """Go back from harm at once, and then report."""
+        tuner, played = self._tuner, self._typed(self._driver.in_force)
+        if outcome.situation is not None:
+            self._situation, self._situation_is_fresh = outcome.situation, True
+        self._harmed_in_a_row = self._harmed_in_a_row + 1 if outcome.harm else 0
+        if outcome.harm and decision.role in (Role.TRIAL, Role.CONTROL):
+            self.aborts += 1
+            log.warning("aborted %s: %s", brief(decision.setting), outcome.harm)
+            self._go_back()
+            tuner.note("abort", setting=decision.setting, cause=outcome.harm)
+        elif outcome.harm and not outcome.is_unread:
+            self._warn(f"harm under the {decision.role} setting: {outcome.harm}")
+        if outcome.metrics is not None:
+            self._report(decision, outcome, played)
+        elif outcome.harm and not (outcome.is_unread and not self.measured and not tuner.steps):
+            # Readings that have never come show a broken probe, and say nothing of a setting.
+            self._unsent.append(partial(tuner.fail, decision, situation=outcome.situation))
+            self._decision, self._must_measure_baseline = None, False
+        self._drop_decision()
+        self._send()
+
+    def _report(self, decision: Decision, outcome: Outcome, played: dict[str, Any]) -> None:
+        assert outcome.metrics is not None
+        try:
+            self._tuner.space.measurable(played)
         except InputError as error:
             return self._warn(f"no reading: the setting in force cannot be learned from: {error}")
-        setting = None if played == decision.setting else played
-        self.measured += 1
-        self._unsent.append(partial(self._tuner.report, decision, metrics, setting=setting))
-        log.debug("%s: %s (%s)", brief(played), brief(metrics), decision.reason)
-        return self._send()
-
-    def _abort(
-        self, decision: Decision, cause: str, readings: dict[str, Any] | None = None
-    ) -> None:
-        """Go back to the last good setting at once, and count this against the one tried."""
-        tuner, self._unread = self._tuner, None
-        self.aborts, self._in_a_row = self.aborts + 1, self._in_a_row + 1
-        log.warning("aborted %s: %s", brief(decision.setting), cause)
-        good = tuner.last_good(unless=decision.setting)
-        if readings is not None:
-            metrics = {name: readings[name] for name in tuner.space.metrics}
-            self._unsent.append(partial(tuner.report, decision, metrics))
-        elif decision.setting != good:
-            self._unsent.append(partial(tuner.fail, decision))
-        try:
-            self._driver.write(good)
-        finally:
-            tuner.note("abort", setting=decision.setting, cause=cause)
-            self._send()
-            if self._in_a_row >= MOST_ABORTS:
-                self._in_a_row = 0
-                log.warning("%d aborts in a row: paused until `tropism resume`", MOST_ABORTS)
-                tuner.pause()
+        is_as_decided = all(same(played[name], value) for name, value in decision.setting.items())
+        report = partial(self._tuner.report, decision, outcome.metrics, situation=outcome.situation)
+        self._unsent.append(report if is_as_decided else partial(report, setting=played))
+        self.measured, self._decision, self._must_measure_baseline = self.measured + 1, None, False
+        return log.debug("%s: %s (%s)", brief(played), brief(outcome.metrics), decision.reason)
 
     def _wait(self, until: float) -> None:
         while (left := until - time.monotonic()) > 0:
             stopped, orders = self.stop.wait(min(left, POLL_SECONDS)), self._tuner.orders
+            self.heartbeat = time.monotonic()
             if stopped or (orders.mode, orders.pinned) != (self._orders.mode, self._orders.pinned):
+                raise _CutShortError
+            if (
+                self._tuner.store_is_away
+                and self._decision
+                and self._decision.role in (Role.TRIAL, Role.CONTROL)
+            ):
                 raise _CutShortError
 
     def _send(self) -> None:

@@ -9,7 +9,8 @@ from pydantic import Discriminator, Field, Tag
 
 from tropism.core.documents import Document
 from tropism.core.errors import InputError
-from tropism.tuning.documents import spelt
+from tropism.core.redaction import keep_secret
+from tropism.tuning.problem.documents import Keyword, spelt
 from tropism.tuning.systems.command import Command, CommandSystem
 from tropism.tuning.systems.protocol import System
 
@@ -26,6 +27,7 @@ def expanded(text: str) -> str:
     def value(found: re.Match[str]) -> str:
         if found[1] not in os.environ:
             raise InputError(f"the environment variable {found[1]} is not set")
+        keep_secret(found[1], os.environ[found[1]])
         return os.environ[found[1]]
 
     return re.sub(r"\$\{(\w+)\}", value, text)
@@ -115,13 +117,22 @@ class PostgresSection(_ServerSection):
 
     queries: dict[str, str] = {}
     timed: dict[str, str] = {}
+    scope: Annotated[Literal["system", "database", "role"], Keyword] = "system"
+    role: str | None = None
 
     def built(self, folder: Path) -> System:
-        from tropism.tuning.systems.postgresql import PostgresSystem
-
-        return PostgresSystem(
-            expanded(self.url), self.allowed, self.timeout, self.queries, self.timed
+        from tropism.tuning.systems.postgresql import (
+            PostgresSystem,
+            Server,
+            SessionScope,
+            SystemScope,
         )
+
+        if (self.scope == "role") != (self.role is not None):
+            raise InputError('scope = "role" and role = "NAME" go together')
+        server = Server(expanded(self.url), self.timeout)
+        scope = SystemScope(server) if self.scope == "system" else SessionScope(server, self.role)
+        return PostgresSystem(server, scope, self.allowed, self.queries, self.timed)
 
 
 class PythonSection(_Section):
@@ -134,7 +145,7 @@ class PythonSection(_Section):
         from tropism.tuning.systems.custom import CustomSystem
 
         options = {k: expanded(v) if isinstance(v, str) else v for k, v in self.options.items()}
-        return CustomSystem(self.adapter, options, folder)
+        return CustomSystem(self.adapter, options, folder, self.timeout)
 
     def lock_key(self, folder: Path) -> str:
         return f"{folder.resolve()} {self.adapter} {self.options}"

@@ -7,8 +7,8 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from tropism.core.errors import InputError, UnavailableError, needs_extra
-from tropism.tuning.redaction import without_secrets
-from tropism.tuning.space import Values
+from tropism.core.redaction import bare_address, without_secrets
+from tropism.tuning.problem.space import Values
 from tropism.tuning.systems.protocol import (
     MAX_REPLY_BYTES,
     NoReadingError,
@@ -24,6 +24,7 @@ with needs_extra("http"):
 
 TRIES, FIRST_WAIT = 3, 0.2
 BUSY = (429, 502, 503, 504)
+KEEP_METHOD = (307, 308)
 ACCEPTED, POLL_SECONDS = 202, 0.2
 
 
@@ -36,12 +37,16 @@ def address(url: str, base: str | None = None) -> httpx.URL:
     raise InputError(f'"{without_secrets(url)}" is not an http:// or https:// address')
 
 
-def _stay_on_host(response: httpx.Response) -> None:
+def _check_redirect(response: httpx.Response) -> None:
     if response.has_redirect_location:
         here = response.request.url
         there = here.join(response.headers["location"])
         if (there.scheme, there.host, there.port) != (here.scheme, here.host, here.port):
             raise httpx.TooManyRedirects(f"it redirects to another host, {there.host}")
+        if response.request.method == "PUT" and response.status_code not in KEEP_METHOD:
+            raise httpx.TooManyRedirects(
+                f"it redirects with {response.status_code}, as to a sign-in page"
+            )
 
 
 def _retry_after(response: httpx.Response) -> float | None:
@@ -67,7 +72,7 @@ class Web:
             timeout=timeout,
             headers={name: value.strip() for name, value in headers.items()},
             follow_redirects=True,
-            event_hooks={"response": [_stay_on_host]},
+            event_hooks={"response": [_check_redirect]},
         )
 
     def ask(self, method: str, url: httpx.URL, **content: Any) -> tuple[int, bytes]:
@@ -105,6 +110,12 @@ class Web:
                     raise httpx.DecodingError(f"the reply passes {MAX_REPLY_BYTES >> 20} MiB")
                 if time.monotonic() > deadline:
                     raise httpx.ReadTimeout("timed out")
+        if (
+            method == "PUT"
+            and response.history
+            and "html" in response.headers.get("content-type", "")
+        ):
+            raise httpx.TooManyRedirects("it redirects to a web page, such as one to sign in")
         return response, bytes(body)
 
     def close(self) -> None:
@@ -119,7 +130,7 @@ class HttpSystem(System):
         self, web: Web, observe: httpx.URL | None, apply: httpx.URL, read: httpx.URL | None
     ) -> None:
         self._web, self._observe, self._apply, self._read = web, observe, apply, read
-        self.target = without_secrets(apply)
+        self.target = bare_address(apply)
 
     def _get(self, url: httpx.URL) -> Values:
         status, body = self._web.ask("GET", url)

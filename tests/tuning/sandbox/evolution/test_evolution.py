@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from tropism import Choice, Goal, Maximize, Minimize, Real
 from tropism.core.errors import InputError
-from tropism.tuning.goal import Aim
 from tropism.tuning.learning.protocol import Request
+from tropism.tuning.problem.goal import Aim
+from tropism.tuning.problem.space import Space
 from tropism.tuning.sandbox.evolution import (
     CumulativeSearch,
     EvolutionStrategy,
@@ -17,7 +18,6 @@ from tropism.tuning.sandbox.evolution import (
 )
 from tropism.tuning.sandbox.evolution.sms_emoa import contributions, least_fit
 from tropism.tuning.sandbox.protocol import Sandbox
-from tropism.tuning.space import Space
 
 KNOBS = {"power": Real(0, 1, default=0.5), "gear": Choice(["worn", "new"])}
 SPACE = Space(KNOBS, [], {"speed": Maximize(scale=1), "cost": Minimize(scale=1)})

@@ -1,10 +1,10 @@
 """The three ways in which the XCS survives a change of goal (section 3.2 of the paper)."""
 
-from tropism.tuning.goal import Aim
 from tropism.tuning.learning.xcs.learner import XCS
 from tropism.tuning.learning.xcs.population import Population
-from tropism.tuning.learning.xcs.ranking import cumulative, cumulative_aim, values_under
-from tropism.tuning.space import Array
+from tropism.tuning.problem.goal import Aim
+from tropism.tuning.problem.ranking import cumulative, cumulative_aim, values_under
+from tropism.tuning.problem.space import Array
 
 
 class Selective(XCS):

@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 
 from tropism.core.errors import InputError, unknown
-from tropism.tuning.goal import Aim, Goal
-from tropism.tuning.knobs import Choice, number
-from tropism.tuning.learning.protocol import Learner, Proposal, Request, Rule, Samples, Terms
+from tropism.tuning.learning.protocol import Learner, Proposal, Rule, Terms
 from tropism.tuning.learning.xcs import saving
 from tropism.tuning.learning.xcs.population import Population
-from tropism.tuning.learning.xcs.ranking import MAX_GOALS, best_row, breach, listed, undominated
-from tropism.tuning.space import Array, Space
+from tropism.tuning.problem.goal import Aim, Goal
+from tropism.tuning.problem.knobs import Choice, number
+from tropism.tuning.problem.leeway import Leeway
+from tropism.tuning.problem.ranking import MAX_GOALS, best_row, breach, listed, undominated
+from tropism.tuning.problem.samples import Samples
+from tropism.tuning.problem.space import Array
+from tropism.tuning.sandbox.protocol import Request
 
 RADIUS_SHARE = 0.15
 MOST_QUESTIONS = 64
@@ -79,8 +82,9 @@ class XCS(Learner):
         """The keys of the goals that a population serves."""
         return [key for key, goal in self.keys.items() if self._place(goal)[0] == population]
 
-    def start(self, space: Space, seed: int) -> None:
-        self.space, self.populations = space, []
+    def start(self, leeway: Leeway, seed: int) -> None:
+        self._leeway, self.populations = leeway, []
+        self.space = space = leeway.space
         self.aims: list[Aim] = []
         self.keys: dict[str, int] = {}
         self.reference: Array | None = None
@@ -106,7 +110,7 @@ class XCS(Learner):
         radii = np.full(len(inputs), np.nan)
         for index, (name, kind) in enumerate(inputs.items()):
             if isinstance(kind, Choice):
-                radii[index] = 0.5  # any other option is at least 1 away
+                radii[index] = 0.5 / len(kind.options)  # so that no other option matches
             elif given.get(name) is not None:
                 radii[index] = given[name]
             elif kind is not None:
@@ -144,9 +148,10 @@ class XCS(Learner):
         population, widths = self.populations[home], self._widths(situation)
         distances = population.distances(situation, widths)
         matching = distances <= 1
-        usable = np.flatnonzero(~population.failed & (matching | ~matching.any()))
+        barred = population.failed | (terms.barred(population.settings) if terms.barred else False)
+        usable = np.flatnonzero(~barred & (matching | ~matching.any()))
         if not len(usable):
-            proposal = Proposal(terms.baseline, None, "no rule to play, so the baseline")
+            proposal = Proposal(self._leeway.baseline, None, "no rule to play, so the baseline")
         else:
             breaches = breach(terms.aim, population.expected[usable])
             reason = "the best matching rule"
@@ -213,7 +218,11 @@ class XCS(Learner):
             experience=int(not evolved),
         )
 
-    def learn(self, serial: int, situation: Array, setting: Array, metrics: Array) -> None:
+    def learn(self, samples: Samples) -> None:
+        for serial, _, *vectors in zip(*samples, strict=True):
+            self._learn_one(abs(int(serial)), *vectors)
+
+    def _learn_one(self, serial: int, situation: Array, setting: Array, metrics: Array) -> None:
         self._through, self._unsaved = max(self._through, serial), self._unsaved + 1
         absent = np.isnan(metrics)
         if np.isnan(situation).any() or absent.any() != absent.all():

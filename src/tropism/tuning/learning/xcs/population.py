@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tropism.tuning.space import Array, Space
+from tropism.tuning.problem.space import Array, Space
 
 MAX_RULES = 2000
 """Beyond this, the rule that has gone unused longest makes room."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tropism.core.errors import InputError
-from tropism.tuning.goal import Aim, Goal
+from tropism.tuning.problem.goal import Aim, Goal
 
 if TYPE_CHECKING:
     from tropism.tuning.learning.xcs.learner import XCS

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tropism.tuning.knobs import Integer
-from tropism.tuning.learning.protocol import Request, Samples
-from tropism.tuning.learning.xcs.ranking import undominated
+from tropism.tuning.problem.knobs import Integer
+from tropism.tuning.problem.ranking import undominated
+from tropism.tuning.problem.samples import Samples
+from tropism.tuning.problem.space import Array
 from tropism.tuning.sandbox.evolution.trials import Trials, checked_effort
-from tropism.tuning.sandbox.protocol import Sandbox
-from tropism.tuning.space import Array
+from tropism.tuning.sandbox.protocol import Request, Sandbox
 
 MAX_POPULATION = 14
 """`contributions` visits every subset of a population."""

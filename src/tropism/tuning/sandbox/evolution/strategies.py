@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tropism.tuning.goal import Aim, Goal
-from tropism.tuning.learning.protocol import Request, Samples
-from tropism.tuning.learning.xcs.ranking import cumulative_aim, listed
+from tropism.tuning.problem.goal import Aim, Goal
+from tropism.tuning.problem.ranking import cumulative_aim, listed
+from tropism.tuning.problem.samples import Samples
 from tropism.tuning.sandbox.evolution.trials import Trials, checked_effort
-from tropism.tuning.sandbox.protocol import Sandbox
+from tropism.tuning.sandbox.protocol import Request, Sandbox
 
 
 class EvolutionStrategy:

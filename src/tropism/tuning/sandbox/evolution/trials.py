@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from tropism.core.errors import InputError
-from tropism.tuning.goal import Aim
-from tropism.tuning.knobs import Choice, Integer, number
-from tropism.tuning.learning.protocol import Request, Samples
-from tropism.tuning.learning.xcs.ranking import best_row, breach
-from tropism.tuning.sandbox.protocol import Sandbox
-from tropism.tuning.space import Array
+from tropism.tuning.problem.goal import Aim
+from tropism.tuning.problem.knobs import Choice, Integer, number
+from tropism.tuning.problem.ranking import best_row, breach
+from tropism.tuning.problem.samples import Samples
+from tropism.tuning.problem.space import Array
+from tropism.tuning.sandbox.protocol import Request, Sandbox, simulated
 
 MAX_SIMULATIONS = 10_000
 
@@ -31,7 +31,9 @@ class Trials:
         self._situation, self._sandbox = request.situation, sandbox
         self._chance, self._step = chance, step
         knobs = sandbox.space.knobs.values()
-        self._options = np.array([len(k.options) if isinstance(k, Choice) else 0 for k in knobs])
+        self._options = np.array(
+            [len(k.options) if isinstance(k, Choice) and not k.ordered else 0 for k in knobs]
+        )
         self.settings = np.empty((0, len(knobs)))
         self.metrics = np.empty((0, len(sandbox.space.metrics)))
         self.run(request.start[None])
@@ -78,5 +80,4 @@ class Trials:
         """These trials as a search's answer."""
         rows = self.succeeded(among)
         situations = np.tile(self._situation, (len(rows), 1))
-        serials = np.zeros(len(rows), np.int64)
-        return Samples(serials, situations, self.settings[rows], self.metrics[rows])
+        return simulated(situations, self.settings[rows], self.metrics[rows])

@@ -1,0 +1,198 @@
+"""The incumbent of a situation, and the trial that may take its place."""
+
+import math
+from dataclasses import dataclass
+from statistics import median
+
+import numpy as np
+
+from tropism.tuning.guardrails.evidence import INCUMBENT, Evidence
+from tropism.tuning.problem.leeway import Leeway
+from tropism.tuning.problem.space import Array, Indices
+
+MEDIAN_STEPS = 5
+"""A setting's usual metrics are the median of so many of its latest measurements."""
+CHALLENGERS = 3
+LEAST_PATIENCE, MOST_PATIENCE, STEPS_PER_PATIENCE = 2, 20, 12
+"""A promising trial is replayed once the learner has had a few steps to better it. That wait
+grows with the history, since by then most single good measurements are luck."""
+LEAST_MARGIN = 0.002
+"""The least share of the value for which an incumbent is replaced."""
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What was measured of one setting in like situations."""
+
+    setting_id: int
+    setting: Array
+    rows: Indices
+    usual_rows: list[int]
+    """The latest rows that show its ordinary level. There are none if it has no such level now."""
+    value: float
+    latest_value: float
+    excess: float
+    """How far it breaks the limits, unless that was a single spike."""
+    sound: bool
+    """Whether it neither failed nor did gross harm, single spikes apart."""
+    confirmed: bool
+
+
+class Contest:
+    """Ranks the settings that were measured in one situation.
+
+    `rows` are those of like situations. Values from before the serial `since` belong to an
+    earlier normal, and are not compared.
+
+    A setting keeps its place until another beats it that has been measured since. Otherwise any
+    slow drift for the worse would hand the place round among old favourites.
+    """
+
+    def __init__(self, evidence: Evidence, leeway: Leeway, rows: Indices, since: int) -> None:
+        self._evidence, self._history, self._leeway = evidence, evidence.history, leeway
+        self._rows, self._since = rows, since
+        self._ids = self._history["setting_ids"][rows]
+        self.baseline = self.tally(self._history.id_of(leeway.baseline), leeway.baseline)
+        self.incumbent = self._elect()
+
+    def tally(self, setting_id: int, setting: Array | None = None) -> Tally:
+        """Sum up one setting."""
+        history, guard = self._history, self._evidence.guard
+        rows = self._rows[self._ids == setting_id]
+        recent = rows[-guard.recent_steps :]
+        gross, values = history["gross"][recent].tolist(), history["values"][recent].tolist()
+        present = (history["serials"][recent] >= self._since).tolist()
+        usual = [
+            i for i, value in enumerate(values) if present[i] and not gross[i] and value == value
+        ]
+        excess = history["excess"][recent].tolist()
+        breaches = [
+            each for each, is_present in zip(excess, present, strict=True) if each and is_present
+        ]
+        breaks_limit = len(breaches) > 1 or (bool(breaches) and excess[-1] > 0)
+        usual = usual[-MEDIAN_STEPS:]
+        return Tally(
+            setting_id=setting_id,
+            setting=history["settings"][rows[-1]].copy() if setting is None else setting,
+            rows=rows,
+            usual_rows=recent[usual].tolist(),
+            value=median(values[i] for i in usual) if usual else math.nan,
+            latest_value=values[usual[-1]] if usual else math.nan,
+            excess=median(breaches[-MEDIAN_STEPS:]) if breaks_limit else 0.0,
+            sound=not gross or (not gross[-1] and sum(gross) < 2),
+            confirmed=len(rows) >= guard.confirm and self._is_confirmed(rows),
+        )
+
+    def _is_confirmed(self, rows: Indices) -> bool:
+        history, guard = self._history, self._evidence.guard
+        good = rows[~history["precious"][rows]]
+        if len(good) < guard.confirm:
+            return False
+        if not guard.soak:
+            return True
+        held, times = history["held"][good], history["times"][good]
+        unnamed = times[np.isnan(held)]
+        return bool((held >= guard.soak).any() or (len(unnamed) and np.ptp(unnamed) >= guard.soak))
+
+    def _elect(self) -> Tally:
+        history, rows = self._history, self._rows
+        reigns = np.flatnonzero(
+            (history["roles"][rows] == INCUMBENT) & (history["goals"][rows] == self._evidence.goal)
+        )
+        best, start = self.baseline, 0
+        if len(reigns):
+            holder = self.tally(self._ids[reigns[-1]])
+            if self._may_reign(holder):
+                best, start = holder, 0 if holder.excess else reigns[-1] + 1
+        counts = np.bincount(self._ids)
+        rivals = self._ids[start:]
+        rivals = rivals[
+            (counts[rivals] >= self._evidence.guard.confirm) | (rivals == self.baseline.setting_id)
+        ]
+        winner = best
+        for setting_id in set(rivals.tolist()) - {best.setting_id}:
+            is_baseline = setting_id == self.baseline.setting_id
+            rival = self.baseline if is_baseline else self.tally(setting_id)
+            if (
+                self.beats(rival, best)
+                and (winner is best or self._rank(rival) > self._rank(winner))
+                and (is_baseline or self._may_reign(rival))
+            ):
+                winner = rival
+        return winner
+
+    def _may_reign(self, tally: Tally) -> bool:
+        return tally.confirmed and tally.sound and self._leeway.is_playable(tally.setting)
+
+    def _rank(self, tally: Tally) -> tuple[float, float]:
+        return -tally.excess, tally.value - self._complexity_cost(tally)
+
+    def _complexity_cost(self, tally: Tally) -> float:
+        """Of two settings that measure alike, the one that moves fewer knobs is better."""
+        moved = np.count_nonzero(tally.setting != self._leeway.baseline)
+        return 0.5 * self._evidence.noise * math.sqrt(moved)
+
+    def beats(self, rival: Tally, holder: Tally, deviations: float = 0.0) -> bool:
+        """Say whether `rival` is better, by its median and its latest measurement alike."""
+        if not rival.sound or not rival.usual_rows:
+            return False
+        if not holder.sound:
+            return True
+        if not holder.usual_rows:
+            return not rival.excess or holder is self.baseline
+        tolerance = self._evidence.excess_tolerance * (1 + holder.excess)
+        if (
+            bool(rival.excess) != bool(holder.excess)
+            or abs(rival.excess - holder.excess) > tolerance
+        ):
+            return rival.excess < holder.excess
+        lead = min(rival.value, rival.latest_value) - max(holder.value, holder.latest_value)
+        lead -= self._complexity_cost(rival) - self._complexity_cost(holder)
+        if lead <= deviations * self._evidence.noise:
+            return False
+        return bool(lead > LEAST_MARGIN * self._size(holder))
+
+    def _size(self, tally: Tally) -> float:
+        return float(
+            self._evidence.utility.size(self._history["metrics"][tally.usual_rows[-1:]])[0]
+        )
+
+    def reference(self, tally: Tally) -> Array | None:
+        """Return the metrics that a setting usually gives here, if that is known."""
+        if not tally.usual_rows:
+            return None
+        metrics = np.sort(self._history["metrics"][tally.usual_rows], axis=0)
+        count = len(metrics)
+        return np.asarray((metrics[(count - 1) // 2] + metrics[count // 2]) / 2)
+
+    def challenger(self) -> Tally | None:
+        """Return a trial that looks better than the incumbent, and is due to be measured again."""
+        history = self._history
+        rows = self._rows[history["goals"][self._rows] == self._evidence.goal]
+        patience = min(LEAST_PATIENCE + len(rows) // STEPS_PER_PATIENCE, MOST_PATIENCE)
+        rows = rows[-(2 * patience + self._evidence.guard.recent_steps) :]
+        ids = history["setting_ids"][rows]
+        order = np.lexsort(
+            (-history["values"][rows], history["excess"][rows], history["precious"][rows])
+        )
+        for setting_id in list(dict.fromkeys(ids[order].tolist()))[:CHALLENGERS]:
+            if setting_id in (self.incumbent.setting_id, self.baseline.setting_id):
+                return None
+            places = np.flatnonzero(ids == setting_id)
+            if len(rows) - 1 - places[0] < patience:
+                return None
+            tally = self.tally(setting_id)
+            if not tally.confirmed and self.beats(tally, self.incumbent, deviations=1.0):
+                return tally if self._leeway.is_playable(tally.setting) else None
+        return None
+
+    def needs_fresh_incumbent(self, challenger: Tally) -> bool:
+        """Say whether a drift since the incumbent last ran could explain a challenger's lead."""
+        holder, guard = self.incumbent, self._evidence.guard
+        if len(challenger.rows) != guard.confirm - 1 or not holder.usual_rows or holder.excess:
+            return False
+        is_stale = np.count_nonzero(self._rows > holder.rows[-1]) > guard.recent_steps
+        is_close = challenger.value - holder.value < math.log(guard.worse_than) / 2 * self._size(
+            holder
+        )
+        return bool(is_stale and is_close and holder.sound)

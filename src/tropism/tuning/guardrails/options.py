@@ -1,0 +1,42 @@
+"""The numbers that steer the guardrails."""
+
+from dataclasses import dataclass
+
+from tropism.core.errors import InputError
+from tropism.tuning.problem.knobs import Integer, number
+
+
+@dataclass(frozen=True)
+class Guard:
+    """The guardrails' options. `Tuner` documents those that it takes."""
+
+    worse_than: float = 2.0
+    confirm: int = 3
+    soak: float = 0.0
+    min_hold: int = 1
+    max_exploring: int | None = None
+    staging: bool = False
+    """Whether nobody is hurt by a bad step, so that only failed settings are barred."""
+
+    noise_deviations: float = 4.0
+    """A difference of fewer deviations of the noise is never harm."""
+    slight_excess: float = 0.1
+    """Breaking a limit by less than this share more is not breaking it further."""
+    recent_steps: int = 8
+    """A setting is judged by so many of its latest measurements."""
+    new_normal_steps: int = 10
+    """A level that lasts so many steps is the new normal."""
+    probe_every: int = 50
+    """While everything fails, one step in so many tries another setting."""
+    moved_widths: float = 0.25
+    """A situation has moved if it is this many like-widths outside where the incumbent was good."""
+
+    def __post_init__(self) -> None:
+        if number(self.worse_than, "worse_than") <= 1:
+            raise InputError(f"worse_than is {self.worse_than}; expected a factor above 1")
+        if number(self.soak, "soak") < 0:
+            raise InputError(f"soak is {self.soak}; expected seconds, 0 or more")
+        Integer(1, 1000).check(self.confirm, "confirm")
+        Integer(0, 10**9).check(self.min_hold, "min_hold")
+        if self.max_exploring is not None:
+            Integer(1, 10**9).check(self.max_exploring, "max_exploring")

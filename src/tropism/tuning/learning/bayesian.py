@@ -1,0 +1,404 @@
+"""The default learner: Bayesian optimisation of the metrics, over situations and settings."""
+
+from collections import deque
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tropism.tuning.learning.gp.changes import Cusum
+from tropism.tuning.learning.gp.options import Model
+from tropism.tuning.learning.gp.posterior import SPARE_ROWS
+from tropism.tuning.learning.gp.surrogate import Data, Surrogate
+from tropism.tuning.learning.policy.acquisition import BAD_STEP, Acquisition, Attitude
+from tropism.tuning.learning.policy.candidates import Candidates
+from tropism.tuning.learning.policy.options import Policy
+from tropism.tuning.learning.policy.search import Found, Search
+from tropism.tuning.learning.protocol import Learner, Proposal, Rule, Terms
+from tropism.tuning.learning.summary import importance_of, rules_of
+from tropism.tuning.problem.goal import Aim
+from tropism.tuning.problem.history import History
+from tropism.tuning.problem.leeway import Leeway, same_setting
+from tropism.tuning.problem.samples import Forecast, Samples
+from tropism.tuning.problem.space import Array, Indices
+from tropism.tuning.problem.utility import Utility
+from tropism.tuning.sandbox.protocol import Request
+
+MOST_KNOWN = 32
+"""A search starts from so many of the best settings that were measured."""
+REBUILD_GROWTH = 0.03
+"""The posterior is built anew, with repeats averaged, when the data have grown by this share."""
+QUESTION_SWEEPS = 3
+"""A question such as `Tuner.best` is searched so many times as long as a step."""
+MOST_STEPS_BETWEEN_FITS = 512
+HOLD_WIDTHS, HOLD_DEVIATIONS = 0.6, 2.0
+"""A hold ends when the situation has moved by so many like-widths, or a step is so many deviations
+below the model."""
+
+
+@dataclass
+class _Hold:
+    """A choice that may stand for a few more steps."""
+
+    found: Found
+    situation: Array
+    aim: Aim
+    steps_left: int
+
+
+class BayesianLearner(Learner):
+    """A Gaussian process for each metric, played by an upper confidence bound.
+
+    It models the metrics and not a reward, so a new goal is served at once.
+
+    Parameters
+    ----------
+    model
+        Priors and sizes of the Gaussian processes.
+    policy
+        How boldly to explore.
+
+    References
+    ----------
+    Krause and Ong (2011), "Contextual Gaussian process bandit optimization".
+    """
+
+    def __init__(self, model: Model | None = None, policy: Policy | None = None) -> None:
+        self.model, self.policy = model or Model(), policy or Policy()
+
+    def start(self, leeway: Leeway, seed: int) -> None:
+        self._leeway, self._space, self._seed = leeway, leeway.space, seed
+        self._history = History(leeway.space, {"steps": 0.0, "bad": np.nan})
+        self._simulations = History(leeway.space)
+        self._candidates = Candidates(leeway.space)
+        self._cusum = Cusum(len(leeway.space.metrics), self.model.change_threshold)
+        self._surrogate: Surrogate | None = None
+        self._explorer: Surrogate | None = None
+        """The same with drawn weights, under which trials are chosen while the model is young."""
+        self._simulator: Surrogate | None = None
+        self._hold: _Hold | None = None
+        self._steps = self._simulated = 0
+        """All measurements and simulations so far."""
+        self._built = self._fitted = (0, 0)
+        """The same, when the posterior was last built and its hyperparameters last fitted."""
+        self._is_stale, self._revision = False, 0
+        self._changes: list[float] = []
+        self._question: Request | None = None
+        self._latest: deque[Array] = deque(maxlen=4)
+
+    def learn(self, samples: Samples) -> None:
+        history, count = self._history, len(samples.serials)
+        if not count:
+            return
+        steps = self._steps + np.arange(1.0, count + 1)
+        is_new = (
+            len(history) > 0 and count <= SPARE_ROWS and history.is_strange(samples.situations[-1])
+        )
+        self._steps += count
+        history.extend(samples, steps=np.where(samples.serials < 0, 0, steps))
+        surrogate = self._surrogate
+        if surrogate is None or is_new or count > SPARE_ROWS or (samples.serials < 0).any():
+            self._make_stale()
+            return
+        for step, situation, setting, metrics in zip(steps, *samples[2:], strict=True):
+            errors = surrogate.append(step, len(self._changes), situation, setting, metrics)
+            if self._explorer is not None:
+                self._explorer.append(step, len(self._changes), situation, setting, metrics)
+            if np.isnan(metrics).all() or (errors < -HOLD_DEVIATIONS).any():
+                self._hold = None
+            if (change := self._cusum.update(step, errors)) is not None:
+                self._changes.append(change)
+                self._make_stale()
+        has_outputs = np.append(
+            ~np.isnan(samples.metrics).all(axis=0), np.isnan(samples.metrics).all(axis=1).any()
+        )
+        if not surrogate.targets.warp.covers(samples.metrics) or any(
+            is_measured and posterior is None
+            for is_measured, posterior in zip(has_outputs, surrogate.posteriors, strict=True)
+        ):
+            self._make_stale()
+
+    def forget(self, serials: Indices) -> None:
+        history = self._history
+        forgotten = np.isin(history["serials"], serials)
+        if forgotten.any():
+            first = history["steps"][forgotten].min()
+            self._changes = [change for change in self._changes if change < first]
+            self._cusum = Cusum(len(self._space.metrics), self.model.change_threshold)
+            history.keep(~forgotten)
+            history.refit()
+            self._fitted = (0, 0) if self._fitted[0] >= first else self._fitted
+            self._make_stale()
+
+    def _make_stale(self) -> None:
+        self._is_stale, self._revision = True, self._revision + 1
+
+    def request(self) -> Request | None:
+        question, self._question = self._question, None
+        return question
+
+    def adopt(self, request: Request, found: Samples) -> None:
+        self._simulations.extend(found)
+        self._simulated += len(found.serials)
+
+    def backlog(self) -> float:
+        if not len(self._history):
+            return 0.0
+        if self._is_stale:
+            return 1.0
+        steps, simulated = self._built
+        growth = REBUILD_GROWTH if steps < self.policy.young_steps else self.model.refit_growth / 2
+        behind = max(
+            (self._steps - steps) / min(max(growth * steps, 1), 0.9 * SPARE_ROWS),
+            (self._simulated - simulated) / max(self.model.refit_growth * simulated, 1),
+        )
+        if behind < 1:
+            return 0.0
+        return 1.0 if steps < self.policy.young_steps or self._steps - steps >= SPARE_ROWS else 0.5
+
+    def relearn(self, lock: AbstractContextManager[Any]) -> None:
+        with lock:
+            history, counts, revision = (
+                self._history,
+                (self._steps, self._simulated),
+                self._revision,
+            )
+            data, warp, baseline = self._data(history), history.warp, self._leeway.baseline
+            simulations = self._data(self._simulations) if counts[1] != self._built[1] else None
+            surrogate, simulator, fitted = self._surrogate, self._simulator, self._fitted
+        growth, rng = self.model.refit_growth, np.random.default_rng([self._seed, 2, *counts])
+        refit = counts[0] - fitted[0] >= min(growth * fitted[0], MOST_STEPS_BETWEEN_FITS)
+        refit_simulator = counts[1] >= 2 * fitted[1]
+        if simulations is not None and len(simulations.steps):
+            earlier = simulator.hyperparameters if simulator else {}
+            simulator = Surrogate(
+                self._space,
+                simulations,
+                baseline,
+                self._simulations.warp,
+                self.model,
+                rng,
+                earlier,
+                refit=refit_simulator,
+            )
+        earlier = surrogate.hyperparameters if surrogate and fitted[0] else {}
+        surrogate = Surrogate(
+            self._space,
+            data,
+            baseline,
+            warp,
+            self.model,
+            rng,
+            earlier,
+            refit=refit,
+            simulator=simulator,
+        )
+        spread = self.policy.spread(counts[0])
+        explorer = surrogate.drawn(spread) if spread else None
+        with lock:
+            if history is not self._history:  # `start` was called meanwhile
+                return
+            self._surrogate, self._simulator, self._built = surrogate, simulator, counts
+            self._fitted = (
+                counts[0] if refit else fitted[0],
+                counts[1] if refit_simulator else fitted[1],
+            )
+            self._explorer, self._is_stale = explorer, revision != self._revision
+            for row in np.flatnonzero(history["steps"] > counts[0]):
+                vectors = [history[name][row] for name in ("situations", "settings", "metrics")]
+                for each in filter(None, (surrogate, explorer)):
+                    each.append(history["steps"][row], len(self._changes), *vectors)
+
+    def _data(self, history: History) -> Data:
+        samples = history.samples()
+        steps = history["steps"].copy() if history is self._history else np.zeros(len(history))
+        eras = np.searchsorted(self._changes, steps, "right") - 1.0 * (samples.serials < 0)
+        return Data(
+            steps,
+            eras,
+            samples.situations,
+            samples.settings,
+            history["setting_ids"].copy(),
+            samples.metrics,
+        )
+
+    def choose(self, situation: Array, terms: Terms) -> Proposal:
+        baseline = self._leeway.baseline
+        if self._surrogate is None or not len(self._history):
+            proposal = Proposal(baseline, None, "the baseline: nothing has been measured")
+        elif not len(like := self._history.like(situation)) and self._history.is_strange(situation):
+            proposal = Proposal(
+                baseline, None, "the baseline: this situation is far from all that were measured"
+            )
+        else:
+            found = self._held(situation, terms) or self._search(situation, terms, like)
+            proposal = Proposal(found.setting, None, _reason(found, terms))
+        if terms.explore:
+            self._question = Request(situation, proposal.setting, terms.aim)
+            self._latest.append(proposal.setting)
+        return proposal
+
+    def _held(self, situation: Array, terms: Terms) -> Found | None:
+        """Return the last choice, if nothing has happened that a new search would answer."""
+        hold = self._hold
+        if hold is None or not terms.explore or not hold.steps_left or hold.aim is not terms.aim:
+            return None
+        if not self._history.likeness.like(hold.situation, situation[:, None], HOLD_WIDTHS)[0]:
+            return None
+        if terms.barred is not None and terms.barred(hold.found.setting[None])[0]:
+            return None
+        hold.steps_left -= 1
+        return hold.found
+
+    def _search(self, situation: Array, terms: Terms, like: Indices) -> Found:
+        policy, history = self.policy, self._history
+        surrogate = (
+            self._explorer if terms.explore and terms.remaining != 0 else None
+        ) or self._surrogate
+        assert surrogate is not None
+        utility = Utility(terms.aim, surrogate.targets.warp, history.typical)
+        attitude = self._attitude(utility, terms, len(like))
+        acquisition = Acquisition(
+            surrogate,
+            self._contexts(surrogate, situation[None]),
+            situation,
+            utility,
+            terms,
+            attitude,
+        )
+        rng = np.random.default_rng([self._seed, 3, self._steps, terms.open_trials])
+        search = Search(acquisition, self._candidates, self._leeway, terms, rng)
+        starts = [terms.incumbent, terms.current, self._leeway.baseline, *self._latest]
+        known = np.array([*starts, *self._best_measured(like, utility)])
+        known = self._in_range(np.array(list({each.tobytes(): each for each in known}.values())))
+        if not terms.explore:
+            return search.run(known, policy.mutations, QUESTION_SWEEPS * policy.sweeps)
+        if self._steps < policy.young_steps:
+            return search.run(known, policy.mutations, policy.sweeps)
+        found = search.run(known, policy.mutations // 2, (policy.sweeps + 1) // 2)
+        if (
+            not terms.aim.limited.any()
+            and len(like) >= policy.optimism_steps
+            and terms.remaining is None
+        ):
+            self._hold = _Hold(found, situation, terms.aim, policy.longest_hold - 1)
+        return found
+
+    def _in_range(self, settings: Array) -> Array:
+        """Move imported settings onto values that the knobs can take today."""
+        outside = (
+            self._space.ordered
+            & ((settings < 0) | (settings > 1))
+            & (settings != self._leeway.baseline)
+        )
+        for row in np.flatnonzero(outside.any(axis=1)):
+            settings[row] = self._space.positions(self._leeway.setting(settings[row]))
+        return settings
+
+    def _best_measured(self, like: Indices, utility: Utility) -> Array:
+        """Return the distinct settings that did best in like situations, and the latest others."""
+        history = self._history
+        rows = like[-512:]
+        metrics = history["metrics"][rows]
+        order = np.lexsort(
+            (-np.nan_to_num(utility.of(metrics), nan=-np.inf), utility.aim.excess(metrics))
+        )
+        rows = np.concatenate(
+            [rows[order][: 4 * MOST_KNOWN], np.arange(len(history))[::-1][: 8 * MOST_KNOWN]]
+        )
+        first = np.sort(np.unique(history["setting_ids"][rows], return_index=True)[1])
+        return np.asarray(history["settings"][rows[first[:MOST_KNOWN]]])
+
+    def _attitude(self, utility: Utility, terms: Terms, like_steps: int) -> Attitude:
+        policy = self.policy
+        costs = policy.knob_cost * min(1, self._steps / policy.young_steps), policy.failure_cost
+        if not terms.explore or terms.remaining == 0:
+            return Attitude(-policy.caution, 1.0, 0.5 if terms.remaining is None else 0.2, *costs)
+        optimism = policy.optimism(like_steps, terms.remaining)
+        if terms.remaining is not None:
+            return Attitude(optimism, 1.0, 0.5, *costs)
+        if policy.has_budget(self._bad_steps(utility, terms), len(self._history)):
+            return Attitude(optimism, policy.risk_within_budget, policy.limit_risk, *costs)
+        return Attitude(optimism, policy.risk_beyond_budget, policy.limit_risk / 4, *costs)
+
+    def _bad_steps(self, utility: Utility, terms: Terms) -> int:
+        """Count the steps that failed, or did worse than the baseline was expected to."""
+        history = self._history
+        rows = np.flatnonzero(np.isnan(history["bad"]))
+        if len(rows) > len(history) // 100:
+            metrics = history["metrics"][rows]
+            untuned = self.expect(
+                history["situations"][rows], np.tile(self._leeway.baseline, (len(rows), 1))
+            )
+            assert untuned is not None
+            loss = (utility.of(untuned) - utility.of(metrics)) / utility.size(untuned)
+            excess, usual_excess = utility.aim.excess(metrics), utility.aim.excess(untuned)
+            worse = np.where(
+                usual_excess > 0,
+                excess > usual_excess,
+                (excess > 0) | (loss > BAD_STEP * terms.max_loss),
+            )
+            is_tuned = (history["settings"][rows] != self._leeway.baseline).any(axis=1)
+            history["bad"][rows] = is_tuned & (worse | np.isnan(metrics).all(axis=1))
+        return int(np.nansum(history["bad"]))
+
+    def _contexts(self, surrogate: Surrogate, situations: Array) -> Array:
+        count = len(situations)
+        return surrogate.features.context(
+            np.full(count, self._steps + 1.0), np.full(count, len(self._changes)), situations
+        )
+
+    def expect(self, situations: Array, settings: Array) -> Array | None:
+        if (surrogate := self._surrogate) is None:
+            return None
+        contexts, targets = self._contexts(surrogate, situations), surrogate.targets
+        rows, simulated = (
+            surrogate.joined(contexts, settings),
+            surrogate.simulated(situations, settings),
+        )
+        means = np.full((len(settings), len(self._space.metrics)), np.nan)
+        for output, posterior in enumerate(surrogate.posteriors[:-1]):
+            if posterior is not None:
+                means[:, output] = posterior.means(rows, simulated[:, output])
+        return targets.warp.inverse(targets.counted(means, targets.levels(contexts)))
+
+    def forecast(self, situations: Array, settings: Array) -> Forecast | None:
+        if (surrogate := self._surrogate) is None:
+            return None
+        contexts, targets = self._contexts(surrogate, situations), surrogate.targets
+        rows, simulated = (
+            surrogate.joined(contexts, settings),
+            surrogate.simulated(situations, settings),
+        )
+        means, variances = np.full((2, len(settings), len(self._space.metrics)), np.nan)
+        for output in range(means.shape[1]):
+            if (found := surrogate.predict(output, rows, simulated)) is not None:
+                means[:, output], variances[:, output] = found.means, found.variances
+        expected = targets.warp.inverse(targets.counted(means, targets.levels(contexts)))
+        return Forecast(expected, np.sqrt(variances) * np.abs(targets.units))
+
+    def importance(self) -> Array | None:
+        if self._surrogate is None or not len(self._history):
+            return None
+        noise = [
+            0 if each is None else each.kernel.noise for each in self._surrogate.posteriors[:-1]
+        ]
+        return importance_of(
+            self, self._leeway, self._history, np.array(noise) * self._surrogate.targets.units**2
+        )
+
+    def rules(self, terms: Terms) -> list[Rule]:
+        if (importance := self.importance()) is None:
+            return []
+        return rules_of(self, self._leeway, self._history, terms, importance)
+
+
+def _reason(found: Found, terms: Terms) -> str:
+    if not found.keeps_limits:
+        return "no setting is expected to keep the limits, and this is the least bad"
+    if not terms.explore or same_setting(found.setting, terms.incumbent):
+        return "the best setting known"
+    if found.gain > 0:
+        return "exploring: expected to do better than the baseline"
+    return "exploring: little is known of it, and little is at risk"

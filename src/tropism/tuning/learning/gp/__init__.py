@@ -1,0 +1,1 @@
+"""The model: a Gaussian process for each metric. `docs/method.md` has the equations."""

@@ -1,0 +1,232 @@
+"""The model of a whole system: a Gaussian process for each metric, and one for failures."""
+
+import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from tropism.tuning.learning.gp.features import Features
+from tropism.tuning.learning.gp.fitting import Points, Repeats, fit
+from tropism.tuning.learning.gp.kernel import Hyperparameters
+from tropism.tuning.learning.gp.options import Model
+from tropism.tuning.learning.gp.posterior import Posterior, Prediction
+from tropism.tuning.learning.gp.targets import Targets
+from tropism.tuning.problem.space import Array, Indices, Space
+from tropism.tuning.problem.utility import Warp
+
+CELL = 0.05
+"""Repeats of a setting are averaged if their inputs round to the same multiple of this."""
+STEPS_PER_CELL = 4
+"""They must also be near in time: the latest within so many steps, and older ones within more."""
+
+
+class Data(NamedTuple):
+    """Measurements, with the step count and the era in which each was made."""
+
+    steps: Array
+    eras: Array
+    situations: Array
+    settings: Array
+    setting_ids: Indices
+    metrics: Array
+
+
+class Surrogate:
+    """`posteriors` has an entry for each metric, and a last one for the chance of failure.
+
+    An entry is None while nothing of its kind has been measured. If there is a `simulator`, its
+    means are the prior means here. `hyperparameters` come from an earlier surrogate, and are
+    fitted further if `refit` says so.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        data: Data,
+        baseline: Array,
+        warp: Warp,
+        model: Model,
+        rng: np.random.Generator,
+        hyperparameters: dict[int, Array],
+        *,
+        refit: bool,
+        simulator: "Surrogate | None" = None,
+    ) -> None:
+        self._model, self._simulator, self._rng = model, simulator, rng
+        self.features = Features(space, data.situations, model)
+        self._layout = Hyperparameters(self.features, model)
+        contexts = self.features.context(data.steps, data.eras, data.situations)
+        untuned = np.asarray((np.abs(data.settings - baseline) < 1e-9).all(axis=1))
+        self.targets = Targets(space, warp, contexts, data.metrics, untuned, model)
+        rows = np.column_stack([contexts, self.features.knobs(data.settings)])
+        targets = self._targets_of(data.metrics, contexts)
+        simulated = self.simulated(data.situations, data.settings)
+        cells = _cells(data, contexts)
+        self.hyperparameters = dict(hyperparameters)
+        self.has_spikes = np.zeros(targets.shape[1], bool)
+        """Whether repeats of one setting have shown that an output has outliers."""
+        self._points: dict[int, Points] = {}
+        self.posteriors = [
+            self._posterior(output, rows, targets[:, output], simulated[:, output], cells, refit)
+            for output in range(targets.shape[1])
+        ]
+
+    def _targets_of(self, metrics: Array, contexts: Array) -> Array:
+        failed = np.isnan(metrics).all(axis=1)
+        return np.column_stack(
+            [self.targets.of(metrics, self.targets.levels(contexts)), -1.0 * failed]
+        )
+
+    def simulated(self, situations: Array, settings: Array) -> Array:
+        """Return the prior means [n, outputs]. `situations` has n rows, or one for all."""
+        means = np.zeros((len(settings), len(self.targets.units) + 1))
+        if (simulator := self._simulator) is not None:
+            rows = simulator.rows(0, 0, situations, settings)
+            for output, posterior in enumerate(simulator.posteriors[:-1]):
+                if posterior is not None:
+                    means[:, output] = posterior.means(
+                        rows, means[:, -1], one_context=len(situations) == 1
+                    )
+        return means
+
+    def rows(self, step: float, era: float, situations: Array, settings: Array) -> Array:
+        """Return rows of features. `situations` has a row for each setting, or one for all."""
+        count = len(situations)
+        contexts = self.features.context(np.full(count, step), np.full(count, era), situations)
+        return self.joined(contexts, settings)
+
+    def joined(self, contexts: Array, settings: Array) -> Array:
+        """Return rows of features, given their columns of time and situation."""
+        rows = np.empty((len(settings), len(self.features.groups)))
+        rows[:, : contexts.shape[1]], rows[:, contexts.shape[1] :] = (
+            contexts,
+            self.features.knobs(settings),
+        )
+        return rows
+
+    def _posterior(
+        self,
+        output: int,
+        rows: Array,
+        targets: Array,
+        simulated: Array,
+        cells: Indices,
+        refit: bool,
+    ) -> Posterior | None:
+        measured, model = ~np.isnan(targets), self._model
+        is_failure = output == len(self.targets.units)
+        if not (targets[measured].any() if is_failure else measured.any()):
+            return None
+        vector = self.hyperparameters.get(output, self._layout.prior_mean)
+        limit = model.outlier_deviations * np.sqrt(self._layout.kernel(vector).noise)
+        points, repeats, spikes = _averaged(
+            rows[measured],
+            targets[measured],
+            simulated[measured],
+            cells[measured],
+            np.inf if is_failure else limit,
+        )
+        self.has_spikes[output] = spikes > 0
+        refit = (refit or output not in self.hyperparameters) and measured.sum() > 2
+        for is_last_pass in (False, True):
+            if refit:
+                some = self._rng.permutation(len(points.rows))[: model.fitted_points]
+                vector = fit(self._layout, vector, points.some(some), repeats)
+                self.hyperparameters[output] = vector
+            posterior = Posterior(
+                self._layout.kernel(vector), points, model.inducing_points, self._rng
+            )
+            shares = np.where(
+                points.noise_shares == 1, self._noise_share(output, posterior.surprises), 1
+            )
+            if is_last_pass or (shares == 1).all():
+                break
+            points = points._replace(noise_shares=points.noise_shares * shares)
+        self._points[output] = points
+        return posterior
+
+    def drawn(self, spread: float) -> "Surrogate":
+        """Return a copy whose knobs' weights are drawn about the fitted ones."""
+        layout, twin = self._layout, copy.copy(self)
+        shift = np.zeros(len(layout.prior_mean))
+        shift[layout.knob_weights] = spread * self._rng.standard_normal(len(layout.knob_weights))
+        twin.posteriors = [None] * len(self.posteriors)
+        for output, points in self._points.items():
+            kernel = layout.kernel(self.hyperparameters.get(output, layout.prior_mean) + shift)
+            twin.posteriors[output] = Posterior(
+                kernel, points, self._model.inducing_points, self._rng
+            )
+        return twin
+
+    def _noise_share(self, output: int, surprises: Array) -> Array:
+        """Return how much noisier to take single measurements with errors of so many deviations.
+
+        A lucky one is doubted until it is repeated. A poor one is believed, since it may be a
+        cliff, unless repeats have shown that this metric has spikes.
+        """
+        if output == len(self.targets.units):
+            return np.ones(np.shape(surprises))
+        doubted = np.abs(surprises) if self.has_spikes[output] else surprises
+        return np.where(doubted > self._model.outlier_deviations, doubted**4, 1.0)
+
+    def append(
+        self, step: float, era: float, situation: Array, setting: Array, metrics: Array
+    ) -> Array:
+        """Condition on one more measurement, and return each metric's error in deviations.
+
+        An error is NaN where the model did not know the point well, so that it says nothing about
+        a change of the system.
+        """
+        row = self.rows(step, era, situation[None], setting[None])
+        targets = self._targets_of(metrics[None], row[:, : self.features.context_width])[0]
+        simulated, errors = (
+            self.simulated(situation[None], setting[None])[0],
+            np.full(len(targets), np.nan),
+        )
+        for output, posterior in enumerate(self.posteriors):
+            if posterior is not None and not np.isnan(targets[output]):
+                innovation = posterior.innovation(row[0], simulated[output], targets[output])
+                surprise = innovation.error / np.sqrt(innovation.variance + posterior.kernel.noise)
+                posterior.append(innovation, float(self._noise_share(output, surprise)))
+                if innovation.variance < 2 * posterior.kernel.noise:
+                    errors[output] = surprise
+        return errors[:-1]
+
+    def predict(
+        self, output: int, rows: Array, simulated: Array, anchors: int = 0
+    ) -> Prediction | None:
+        """Predict one output. See `Posterior.predict`."""
+        posterior = self.posteriors[output]
+        return None if posterior is None else posterior.predict(rows, simulated[:, output], anchors)
+
+
+def _cells(data: Data, contexts: Array) -> Indices:
+    """Number the measurements alike if they are repeats."""
+    age = np.floor(2 * np.log2(1 + (data.steps.max() - data.steps) / STEPS_PER_CELL / 2))
+    keys = np.column_stack([data.setting_ids, age, np.rint(contexts[:, 1:] / CELL) + 0.0])
+    as_bytes = np.ascontiguousarray(keys).view(np.dtype((np.void, keys.itemsize * keys.shape[1])))
+    return np.asarray(np.unique(as_bytes.ravel(), return_inverse=True)[1])
+
+
+def _averaged(
+    rows: Array, targets: Array, simulated: Array, cells: Indices, limit: float
+) -> tuple[Points, Repeats, int]:
+    """Average the repeats within `limit` of their median, and count the others."""
+    order = np.lexsort((targets, cells))
+    _, starts, cells, counts = np.unique(
+        cells[order], return_index=True, return_inverse=True, return_counts=True
+    )
+    rows, targets, simulated = rows[order], targets[order], simulated[order]
+    deviations = np.abs(targets - targets[starts + counts // 2][cells])
+    many = counts[cells] > 2
+    if many.any():  # so that a noise that was taken too small does not make outliers of all
+        limit = max(limit, 6 * float(np.quantile(deviations[many], 0.7)))
+    kept = (deviations <= limit) | ~many
+    counts = np.bincount(cells, kept)
+
+    def mean(values: Array) -> Array:
+        return np.asarray(np.add.reduceat(values.T * kept, starts, axis=-1) / counts).T
+
+    means = mean(targets)
+    repeats = Repeats(float(((targets - means[cells]) ** 2) @ kept), int(kept.sum()) - len(counts))
+    return Points(mean(rows), means, 1 / counts, mean(simulated)), repeats, int((~kept).sum())

@@ -1,0 +1,1 @@
+"""What to try: an upper confidence bound, within a budget of bad steps."""

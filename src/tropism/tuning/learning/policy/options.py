@@ -1,0 +1,65 @@
+"""The numbers that steer what is tried."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How boldly to explore, and how widely to search.
+
+    They were chosen by `benchmarks/tuning/ablation.py`, on other seeds than are reported.
+    """
+
+    first_optimism: float = 2.6
+    """The bound lies so many deviations above the mean at first."""
+    last_optimism: float = 0.5
+    """It narrows towards so many."""
+    optimism_steps: float = 10.0
+    """It has come half the way after so many steps in like situations."""
+    staging_optimism: float = 2.0
+    """The bound in staging, where it narrows only in the last steps."""
+    caution: float = 0.5
+    """The setting believed best is that with the best mean, less so many deviations of its
+    difference from the best one measured."""
+    weight_spread: float = 1.0
+    """Each trial is chosen under kernel weights drawn with this deviation of their logarithms, so
+    that a knob which has not yet shown an effect is still tried. It fades as the data grow."""
+    first_bad_steps: float = 1.5
+    """The budget of bad steps starts at so many."""
+    bad_steps_per_root: float = 0.25
+    """It grows by so many times the square root of all steps."""
+    risk_within_budget: float = 0.7
+    """The chance of a bad step that a trial may have while budget is left."""
+    risk_beyond_budget: float = 0.4
+    """The same once the budget is spent."""
+    limit_risk: float = 0.15
+    """The chance of breaking a limit that a trial may have while budget is left."""
+    failure_cost: float = 0.1
+    """A failure counts as the loss of this share."""
+    knob_cost: float = 0.002
+    """What moving one more knob from its baseline must gain, so that idle knobs stay there. It is
+    less while the model is young."""
+    mutations: int = 96
+    """The random candidates of one search."""
+    sweeps: int = 2
+    """How often the best candidate is then improved, one knob at a time."""
+    young_steps: int = 200
+    """After so many steps the search is halved, since it starts from a good setting."""
+    longest_hold: int = 3
+    """After that, a choice stands for so many steps unless the situation moves or it does badly."""
+
+    def optimism(self, like_steps: int, remaining: int | None) -> float:
+        """Return the bound's distance above the mean, in deviations."""
+        if remaining is not None:
+            return self.staging_optimism * min(1.0, remaining / self.optimism_steps)
+        fading = 1 / (1 + like_steps / self.optimism_steps)
+        return self.last_optimism + (self.first_optimism - self.last_optimism) * fading
+
+    def spread(self, steps: int) -> float:
+        """Return the deviation of the drawn weights after so many steps."""
+        return self.weight_spread * max(1 - steps / self.young_steps, 0)
+
+    def has_budget(self, bad_steps: int, steps: int) -> bool:
+        """Say whether fewer steps were bad than may be."""
+        return bad_steps < self.first_bad_steps + self.bad_steps_per_root * math.sqrt(steps)

@@ -1,0 +1,131 @@
+"""Knobs, metrics and goals as a tuner file or a request writes them."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AliasChoices,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+)
+
+from tropism.core.documents import Document
+from tropism.core.errors import InputError
+from tropism.tuning.problem.goal import Goal
+from tropism.tuning.problem.knobs import Choice, Integer, Knob, Levels, Real
+from tropism.tuning.problem.metrics import Maximize, Metric, Minimize
+
+_SPELLINGS = {
+    **dict.fromkeys(("min", "minimise"), "minimize"),
+    **dict.fromkeys(("max", "maximise"), "maximize"),
+    "int": "integer",
+    "float": "real",
+    "postgres": "postgresql",
+}
+
+
+def spelt(word: Any) -> Any:
+    """A keyword in our own case and spelling."""
+    return (
+        _SPELLINGS.get(word.strip().lower(), word.strip().lower())
+        if isinstance(word, str)
+        else word
+    )
+
+
+Keyword = BeforeValidator(spelt)
+Scalar = StrictBool | StrictInt | StrictFloat | StrictStr
+
+
+class KnobDocument(Document):
+    """A knob, or the range of a situation input."""
+
+    type: Annotated[Literal["real", "integer", "choice", "levels"], Keyword] | None = None
+    low: float | None = None
+    high: float | None = None
+    options: list[Scalar] | None = Field(
+        None, validation_alias=AliasChoices("options", "levels", "values")
+    )
+    default: Scalar | None = None
+    log: bool = False
+    max_step: float | None = None
+    step: float | None = None
+    special: list[float] = []
+    active_if: str | None = None
+    restart: bool = False
+
+    def built(self) -> Knob | None:
+        """Return the knob, or None if nothing is said of it."""
+        given = self.model_fields_set - {"type", "default", "active_if", "restart"}
+        shared: dict[str, Any] = {"active_if": self.active_if, "restart": self.restart}
+        if self.type in ("choice", "levels") or (self.type is None and self.options is not None):
+            if given != {"options"}:
+                raise InputError("a choice needs options, and takes no range")
+            listed = Levels if self.type == "levels" else Choice
+            return listed(
+                self.options or (), ... if self.default is None else self.default, **shared
+            )
+        if not self.model_fields_set:
+            return None
+        if self.low is None or self.high is None or "options" in given:
+            raise InputError("a number needs low and high, and takes no options")
+        shared |= self.model_dump(include={"log", "max_step", "step", "special"})
+        ranged = Integer if self.type == "integer" else Real
+        return ranged(self.low, self.high, self.default, **shared)
+
+
+class MetricDocument(Document):
+    """Which way a metric is better, and its scale."""
+
+    direction: Annotated[Literal["minimize", "maximize"], Keyword]
+    scale: float | None = None
+
+    def built(self) -> Metric:
+        """The metric."""
+        return (Minimize if self.direction == "minimize" else Maximize)(self.scale)
+
+
+MetricEntry = Annotated[
+    MetricDocument, BeforeValidator(lambda v: {"direction": v} if isinstance(v, str) else v)
+]
+Numbers = dict[str, StrictFloat]
+
+
+class GoalDocument(Document):
+    """One of weights, a capacity, its Möbius masses or a formula, and limits."""
+
+    weights: Numbers | None = Field(None, examples=[{"latency": 3, "cost": 1}])
+    capacity: Numbers | None = None
+    moebius: Numbers | None = None
+    formula: str | None = None
+    at_most: dict[str, StrictFloat | None] | None = None
+    at_least: dict[str, StrictFloat | None] | None = None
+    replace_limits: bool = False
+
+    def over(self, goal: Goal) -> Goal:
+        """Return this goal. What it does not say stays as in `goal`, each limit included.
+
+        A limit of None drops that limit, an empty table all of its side, and `replace_limits` all
+        that are not given.
+        """
+        given = self.model_dump(
+            exclude_none=True, exclude={"at_most", "at_least", "replace_limits"}
+        )
+        limits: dict[str, Any] = {}
+        for side in ("at_most", "at_least"):
+            new = getattr(self, side)
+            merged = {
+                **({} if new == {} or self.replace_limits else getattr(goal, side)),
+                **(new or {}),
+            }
+            limits[side] = {name: limit for name, limit in merged.items() if limit is not None}
+        if "capacity" in given and "moebius" not in given:
+            given["moebius"] = Goal.choquet(given.pop("capacity")).masses
+        if "capacity" in given:
+            raise InputError("give a capacity or its masses, not both")
+        if given:
+            return Goal.from_data(given | limits)
+        return Goal(goal.weights, masses=goal.masses, text=goal.text, rule=goal.rule, **limits)

@@ -1,0 +1,276 @@
+"""The life of a decision: opened under the store's lock, and closed by its report."""
+
+import logging
+import secrets
+import time
+from collections import OrderedDict
+from contextlib import suppress
+
+import numpy as np
+
+from tropism.core.errors import UnavailableError, UnknownIdError
+from tropism.tuning.choosing import Choice, Chooser
+from tropism.tuning.decision import Decision
+from tropism.tuning.following import Follower
+from tropism.tuning.guardrails import Assignment, Caller
+from tropism.tuning.guardrails.exposure import Lease
+from tropism.tuning.orders import OrderBook
+from tropism.tuning.problem.leeway import Leeway, same_setting
+from tropism.tuning.problem.samples import Role
+from tropism.tuning.problem.space import Array
+from tropism.tuning.store import Store
+from tropism.tuning.store.records import PAUSED, Head, Locked, Mode, OpenDecision, Record
+from tropism.tuning.store.vectors import Codec
+
+MOST_REMEMBERED = 10_000
+"""So many of its own open decisions a tuner can report even if the store does not have them."""
+
+log = logging.getLogger("tropism")
+
+
+class Stepper:
+    """Opens and closes decisions. The caller holds the tuner's lock.
+
+    A node that has to keep its trial holds its place between steps with a stand-in decision, whose
+    id cannot be reported.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        store: Store,
+        codec: Codec,
+        leeway: Leeway,
+        book: OrderBook,
+        follower: Follower,
+        chooser: Chooser,
+        lease: Lease,
+    ) -> None:
+        self._name, self._store, self._codec, self._leeway = name, store, codec, leeway
+        self._book, self._follower, self._chooser, self._lease = book, follower, chooser, lease
+        self._prefix, self._issued = secrets.token_hex(8), 0
+        self._own: OrderedDict[str, OpenDecision] = OrderedDict()
+        self._is_away = False
+
+    def follow(self, head: Head) -> None:
+        """Take up the orders and the measurements up to `head`."""
+        self._book.follow(head)
+        if self._book.aim is not self._follower.guardrails.evidence.utility.aim:
+            self._follower.aim_at(self._book.aim)
+            self._chooser.end_holds()
+        if not self._follower.is_level(head):
+            self._follower.follow(head)
+
+    def open(
+        self, situation: Array, current: Array | None, node: str | None, untuned: bool
+    ) -> Decision:
+        """Choose a setting and store the choice. With the store away, it is the incumbent."""
+        self._issued += 1
+        key = f"{self._prefix}-{self._issued}"
+        try:
+            if current is None and self._leeway.space.steps and not self._chooser.knows(node):
+                current = self._last_played(node)
+            caller = self._chooser.caller(node, current)
+            with self._store.transaction() as locked:
+                self.follow(locked.head)
+                choice, since = self._choose(situation, caller, node, locked, untuned)
+                opened = self._opened(key, situation, choice.assignment, node, locked.now, since)
+                self._store.put_decision(opened)
+            self._is_away = False
+        except UnavailableError as error:
+            if not self._is_away:
+                log.warning("%s; playing the incumbent", error)
+            self._is_away = True
+            assignment = self.ordered(situation, "the store is away")
+            choice = self._chooser.imposed(
+                situation, self._chooser.caller(node, current), assignment
+            )
+            opened = self._opened(key, situation, assignment, node, time.time(), None)
+        self._own[key] = opened
+        if len(self._own) > MOST_REMEMBERED:
+            self._own.popitem(last=False)
+        role, setting, reason, _ = choice.assignment
+        expected = self._codec.stored_metrics(choice.expected) or {}
+        return Decision(
+            key, self._leeway.setting(setting), expected, reason, not self._is_away, role
+        )
+
+    def latest(self) -> Record | None:
+        """Return the last decision, reported or not."""
+        found = [each for each in self._store.some([self._store.head().serial]) if each.reason]
+        if opened := self._store.last_decision():
+            found.append(_record_of(opened, opened.time, None))
+        return max(found, key=lambda record: record.time, default=None)
+
+    def _last_played(self, node: str | None) -> Array | None:
+        """Return where a caller was left before a restart, so that `max_step` counts from there."""
+        latest = self.latest()
+        if latest is None or latest.node != node:
+            return None
+        setting = self._codec.nearest_setting(latest.setting, self._leeway.baseline_setting)
+        return self._leeway.space.positions(setting)
+
+    def ordered(self, situation: Array | None, otherwise: str) -> Assignment:
+        """Return what the orders leave no choice about, or else the incumbent."""
+        orders, leeway = self._book.orders, self._leeway
+        if orders.mode is Mode.PINNED:
+            pinned = self._codec.nearest_setting(orders.pinned or {}, leeway.baseline_setting)
+            positions = np.where(leeway.frozen, leeway.baseline, leeway.space.positions(pinned))
+            return Assignment(Role.PINNED, positions, "pinned", None)
+        if orders.mode is Mode.ROLLED_BACK:
+            return Assignment(Role.BASELINE, leeway.baseline, "the baseline: rolled back", None)
+        why = "paused" if orders.mode is Mode.PAUSED else otherwise
+        if situation is None:
+            return Assignment(Role.BASELINE, leeway.baseline, f"the baseline: {why}", None)
+        return self._follower.guardrails.standing(situation).proven(why)
+
+    def _choose(
+        self, situation: Array, caller: Caller, node: str | None, locked: Locked, untuned: bool
+    ) -> tuple[Choice, float | None]:
+        """Return the choice, and since when the node has run it, if that is a trial that soaks."""
+        soak = self._follower.guardrails.guard.soak
+        kept = self._store.take_decision(self._stand_in_id(node)) if node and soak else None
+        if self._book.orders.mode is not Mode.TUNING:
+            return self._chooser.imposed(situation, caller, self.ordered(situation, "")), None
+        if untuned:
+            baseline = self._follower.guardrails.standing(situation).untuned(
+                Role.BASELINE, "the baseline: the first step"
+            )
+            return self._chooser.imposed(situation, caller, baseline), None
+        is_kept = kept is not None and (kept.expires or 0) > locked.now
+        soaking = self._codec.setting(kept.setting) if kept and is_kept else None
+        if soaking is not None and not self._leeway.is_playable(soaking):
+            soaking = None
+        choice = self._chooser.tuned(situation, caller, self._store.exposure(locked.now), soaking)
+        goes_on = soaking is not None and same_setting(soaking, choice.assignment.setting)
+        return choice, kept.since if kept and goes_on else None
+
+    def _stand_in_id(self, node: str | None) -> str:
+        return f"\tsoak\t{self._name}\t{node}"
+
+    def _opened(
+        self,
+        key: str,
+        situation: Array,
+        assignment: Assignment,
+        node: str | None,
+        now: float,
+        since: float | None,
+    ) -> OpenDecision:
+        codec = self._codec
+        return OpenDecision(
+            id=key,
+            time=time.time(),
+            situation=codec.stored_situation(situation),
+            setting=codec.stored_setting(self._leeway.setting(assignment.setting)),
+            reason=assignment.reason,
+            aside=None if self._book.orders.mode.teaches else PAUSED,
+            role=assignment.role.value,
+            node=node,
+            goal=self._book.aim.key,
+            reference=codec.stored_metrics(assignment.reference),
+            since=since or now,
+            expires=now + self._lease.seconds,
+        )
+
+    def close(
+        self,
+        key: str,
+        metrics: Array | None,
+        setting: dict[str, object] | None,
+        situation: Array | None,
+    ) -> bool:
+        """Turn a decision into a measurement, unless that has been done.
+
+        `setting` and `situation` are those of the step, where they differ from the decision's.
+        """
+        with self._store.transaction() as locked:
+            self.follow(locked.head)
+            opened = self._store.take_decision(key)
+            if opened is None and self._store.measured([key]):
+                self._own.pop(key, None)
+                return False
+            if (opened := opened or self._own.get(key)) is None:
+                raise UnknownIdError(f'id: no decision "{key:.80}" is known')
+            record = self._measurement(opened, locked, metrics, setting, situation)
+            (record,) = self._store.append({key: record})
+            self._keep_soaking(opened, record, locked.now)
+        self._own.pop(key, None)
+        self._lease.note(record.time - opened.time)
+        self._follower.follow_own(record)
+        return True
+
+    def _measurement(
+        self,
+        opened: OpenDecision,
+        locked: Locked,
+        metrics: Array | None,
+        setting: dict[str, object] | None,
+        situation: Array | None,
+    ) -> Record:
+        codec = self._codec
+        record = _record_of(opened, time.time(), codec.stored_metrics(metrics))
+        if opened.node and opened.since:
+            record = record._replace(held=locked.now - opened.since)
+        if not locked.mode.teaches:
+            record = record._replace(aside=PAUSED)
+        if setting is not None and (played := codec.stored_setting(setting)) != opened.setting:
+            role = opened.role if opened.role == Role.PINNED else Role.TRIAL.value
+            record = record._replace(setting=played, role=role)
+        if situation is not None:
+            reference = codec.stored_metrics(self._reference(opened, situation))
+            record = record._replace(
+                situation=codec.stored_situation(situation), reference=reference
+            )
+        return record
+
+    def _reference(self, opened: OpenDecision, situation: Array | None) -> Array | None:
+        """Return what a step is judged against, given the situation during it."""
+        decided_for = self._codec.situation(opened.situation)
+        if situation is None or self._follower.history.likeness.alike(decided_for, situation):
+            return None if opened.reference is None else self._codec.metrics(opened.reference)
+        standing = self._follower.guardrails.standing(situation)
+        if opened.role in (Role.CONTROL, Role.BASELINE):
+            return standing.untuned(Role.CONTROL, "").reference
+        return standing.reference
+
+    def _keep_soaking(self, opened: OpenDecision, record: Record, now: float) -> None:
+        guardrails = self._follower.guardrails
+        soak = guardrails.guard.soak
+        if (
+            opened.role != Role.TRIAL
+            or record.held is None
+            or record.held >= soak
+            or record.metrics is None
+        ):
+            return
+        metrics, reference = (
+            self._codec.metrics(each) for each in (record.metrics, record.reference)
+        )
+        if not guardrails.harm(metrics, reference, Role.TRIAL):
+            key, expires = (
+                self._stand_in_id(opened.node),
+                now + soak - record.held + self._lease.seconds,
+            )
+            self._store.take_decision(key)
+            self._store.put_decision(opened._replace(id=key, expires=expires))
+
+    def is_harm(self, key: str, metrics: Array, situation: Array | None) -> bool:
+        """Say whether readings show harm under one of this tuner's open decisions."""
+        if (opened := self._own.get(key)) is None or opened.role is None:
+            raise UnknownIdError(f'id: no open decision "{key:.80}" was made here')
+        reference = self._reference(opened, situation)
+        return self._follower.guardrails.harm(metrics, reference, Role(opened.role))
+
+    def discard(self, key: str) -> None:
+        """Drop a decision that will not be reported, and free its place."""
+        self._own.pop(key, None)
+        with suppress(UnavailableError):
+            self._store.take_decision(key)
+
+
+def _record_of(opened: OpenDecision, when: float, metrics: dict[str, float] | None) -> Record:
+    shared = {
+        name: getattr(opened, name) for name in ("aside", "role", "node", "goal", "reference")
+    }
+    return Record(0, when, opened.situation, opened.setting, metrics, opened.reason, **shared)
