@@ -62,8 +62,8 @@ def _spelt(values: State) -> str:
 def _cause(step: Step) -> str:
     parts = (
         step.get("event"),
-        _spelt(step.get("inputs", {})),
-        _spelt({"data": step["data"]}) if "data" in step else None,
+        _spelt({name: json.dumps(value) for name, value in step.get("inputs", {}).items()}),
+        f"data={json.dumps(step['data'])}" if "data" in step else None,
         f"after {step['after']:.12g} s" if step.get("after") else None,
         f"timer {step['timer']}" if "timer" in step else None,
         step.get("transition"),
@@ -143,7 +143,7 @@ def write_report(
                 {
                     "States": f"{outcome['states']:,}",
                     "Complete": outcome["complete"],
-                    "Partial-order reduction": outcome.get("reduced", False),
+                    **({"Partial-order reduction": True} if outcome.get("reduced") else {}),
                 }
             )
             yield reports.table(["Rule", "Verdict"], [(k, summary(v)) for k, v in verdicts.items()])

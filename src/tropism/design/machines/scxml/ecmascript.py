@@ -25,7 +25,19 @@ MAX_CHECK_MEMORY = 2**30
 MAX_JOBS = 100_000
 """The reactions to promises that one expression or script may set off."""
 
-_HAS_AFTERMATH = re.compile(r"Promise|async|queueMicrotask|console")
+_STALE = Event("", "")
+_REFLECTS = r"eval|Function|this|globalThis|constructor|\\u"
+_NEEDS = {
+    "event": re.compile(rf"_event|{_REFLECTS}"),
+    "active": re.compile(rf"\bIn\b|_event|{_REFLECTS}"),
+    "jobs": re.compile(r"Promise|async|queueMicrotask"),
+}
+
+
+@lru_cache(maxsize=16_384)
+def _needs(source: str) -> frozenset[str]:
+    """What a text may use. Until some text does, the engine is spared the calls that supply it."""
+    return frozenset(name for name, words in _NEEDS.items() if words.search(source))
 
 
 @cache
@@ -48,10 +60,12 @@ class Ecmascript:
         self._context.set_time_limit(MAX_SECONDS)
         self._memory = MAX_CHECK_MEMORY if host.checking else MAX_MEMORY
         self._context.set_memory_limit(self._memory)
-        self._told: tuple[Event | None, frozenset[str], int] = None, self.active, 0
+        self._told_event: Event | None = None
+        self._told_active, self._told_clock = self.active, 0
+        self._needs: set[str] = set()
         self._open_functions: set[str] = set()
         self._prepared: dict[tuple[str, str], str] = {}
-        self._has_closures = self._has_aftermath = False
+        self._has_closures = False
         self._key: Hashable = None
         self._saved: Any = None
 
@@ -72,6 +86,9 @@ class Ecmascript:
 
     def _checked(self, name: str, source: str, *arguments: Any) -> Any:
         answer = self._call(name, *arguments)
+        if answer[0] == "?":
+            answer = answer[1:]
+            self._drain()
         if answer[0] == "!":
             shown = " ".join(source.split())
             shown = shown if len(shown) <= 80 else f"{shown[:80]}…"
@@ -81,21 +98,22 @@ class Ecmascript:
     def _run(self, name: str, source: str, *arguments: Any) -> Any:
         """Run some of the chart's code, which may see the event and change any variable."""
         self._key = self._saved = None
-        event, active, clock = self._told
-        self._told = self.event, self.active, self._host.clock
-        if active is not self.active:
+        self._needs |= _needs(source)
+        if "active" in self._needs and self._told_active != self.active:
+            self._told_active = self.active
             self._call("setActive", json.dumps([*self.active]))
-        if clock != self._host.clock:
+        if self._told_clock != self._host.clock:
+            self._told_clock = self._host.clock
             self._call("setClock", self._host.clock / 1e6)
-        if event is not self.event:
-            fields = self.event and self.event._replace(data=None)._asdict()
-            self._checked("setEvent", "_event", json.dumps(fields), self.event and self.event.data)
+        if "event" in self._needs and self._told_event is not self.event:
+            event = self._told_event = self.event
+            fields = event and event._replace(data=None)._asdict()
+            self._checked("setEvent", "_event", json.dumps(fields), event and event.data)
         try:
             return self._checked(name, source, *arguments)
         finally:
-            if self._has_aftermath:
+            if "jobs" in self._needs:
                 self._finish_jobs()
-            if self._has_aftermath or self._host.checking:
                 self._drain()
 
     def _finish_jobs(self) -> None:
@@ -118,7 +136,6 @@ class Ecmascript:
         if (source, use) not in self._prepared:
             program = prepare(source, use, self._host.checking)
             self._open_functions |= program.open_functions
-            self._has_aftermath |= bool(_HAS_AFTERMATH.search(source))
             self._prepared[source, use] = program.text
         return self._prepared[source, use]
 
@@ -192,20 +209,19 @@ class Ecmascript:
             self._has_closures |= not self._open_functions.issuperset(functions)
             if self._has_closures:
                 self._host.doubts["the chart keeps a closure, whose variables are hidden"] = None
-            if self._host.checking:
-                self._drain()
-            elif hidden or self._has_closures:
+            if not self._host.checking and (hidden or self._has_closures):
                 self._key = object()
         return self._key
 
     def save(self) -> Any:
         """The present data, for `restore`."""
         if self._saved is None:
-            self._saved = self.key(), self._call("save")
+            self._saved = self.key(), self._call("save")  # the heap that `key` has walked
         return self._saved
 
     def restore(self, saved: Any) -> None:
         """Go back to saved data."""
+        self._told_event = _STALE  # the chart may have changed the data of the last event
         if saved is not self._saved:
             self._call("restore", saved[1])
             self._key, self._saved = saved[0], saved

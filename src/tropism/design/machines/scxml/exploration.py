@@ -16,6 +16,7 @@ from tropism.design.machines.terms import MAX_VALUE
 
 TIME = 0
 """The mover of a step that ends the oldest timer. Time passes, so a fair run takes such steps."""
+PILE_UP_MEND = "cancel it on exit, or name the outside events with --events"
 
 
 class Move(NamedTuple):
@@ -96,7 +97,8 @@ class Exploration:
             edges[state, -1] = None
             return
         session.restore(snapshot)
-        descriptors = [x for each in session.chart.listeners() for x in each.definition.descriptors]
+        listening = [each.definition for each in session.chart.listeners()]
+        descriptors = [name for each in listening for name in each.descriptors]
         named, fired = set(self._alphabet.named(descriptors)), session.mail.fired
 
         def attempt(name: str, data: str | None) -> Collection[Probe]:
@@ -108,7 +110,7 @@ class Exploration:
             return session.mail.probes
 
         stimuli = Stimuli(self._alphabet, attempt)
-        stimuli.try_all(descriptors)
+        stimuli.try_all(descriptors, unnamed=any(each.hears_any for each in listening))
         self.doubts |= stimuli.doubts
         for index, timer in enumerate(snapshot.timers):
             if narrowed := zones.firing(zone, index):
@@ -185,7 +187,7 @@ class Exploration:
         copies = Counter(each.event.name for each in self.session.mail.timers)
         for name, count in copies.items():
             if count > max(self._effort.copies, len(self.start.delays)):
-                reason = f'the timer "{name}" is pending {count} times over; cancel it on exit'
+                reason = f'the timer "{name}" is pending {count} times over; {PILE_UP_MEND}'
                 self.doubts[reason] = None
                 return None
         values = self._values()

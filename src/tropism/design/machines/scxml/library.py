@@ -25,6 +25,12 @@ class Definition:
         return sorted(named - {"*", ""})
 
     @cached_property
+    def hears_any(self) -> bool:
+        """Whether an event of any name may move it, through a wildcard or an eventless condition."""
+        transitions = (each for n in self.nodes if n.kind != "history" for each in n.transitions)
+        return any(not each.events or {"*", ""} & {*each.events} for each in transitions)
+
+    @cached_property
     def _invoked(self) -> "dict[tuple[str | None, str], Definition]":
         return {}
 

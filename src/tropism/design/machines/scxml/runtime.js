@@ -1,5 +1,6 @@
 // The ECMAScript side of a chart's data model. ecmascript.py is its only caller.
 // A call that runs a chart's code gives JSON, or "!" and the cause if the code threw.
+// A "?" before either says that there is something to drain.
 (function (systemJson, seed, epoch, checking) {
   "use strict";
   const global = globalThis;
@@ -174,13 +175,14 @@
   const TRANSPARENT = ["Object", "Array", "Arguments", "Function", "Error", "RegExp", "Date", "Map", "Set"];
   const ours = new Map(); // the accessors of constants
   const functions = new Set();
-  let [freshFunctions, hidden] = [[], false];
+  let [freshFunctions, hidden, walked] = [[], false, undefined];
 
   function walk() {
     enlistAll();
     const numbers = new Map();
     const records = [];
     function describe(value) {
+      if (typeof value === "number" && value) return value;
       if (!isObject(value)) return literal(value);
       if (builtIn.has(value)) return `@${builtIn.get(value)}`;
       if (ours.has(value)) return `@${ours.get(value)}`;
@@ -261,12 +263,14 @@
   const valueOf = (text) => compile(`(() => (${text}\n))`, () => evaluate(text))();
   const setter = (location) => compile(`($value => { "use strict"; (${location}\n) = $value; })`);
   const guarded = (work) => (one, other) => {
+    let answer;
     try {
-      return quote(work(one, other)) ?? "null";
+      answer = quote(work(one, other)) ?? "null";
     } catch (error) {
       if (error instanceof InternalError || error === null) throw error; // null: no memory for one
-      return `!${quote(error instanceof Error ? String(error) : logged(error))}`;
+      answer = `!${quote(error instanceof Error ? String(error) : logged(error))}`;
     }
+    return probes.size || doubts.size || printed.length ? `?${answer}` : answer;
   };
   const constant = (name) => ({
     get: () => kept.constants[name],
@@ -333,8 +337,8 @@
     takeItem: guarded((location, index) => void setter(location)(loops.at(-1)[index])),
     endLoop: () => void loops.pop(),
     variables: guarded(inspect(() => plain(global))),
-    key: guarded(inspect(() => [walk().key, hidden, freshFunctions.splice(0)])),
-    save: inspect(walk),
+    key: guarded(inspect(() => [(walked = walk()).key, hidden, freshFunctions.splice(0)])),
+    save: () => walked,
     restore: inspect(restore),
     changedBuiltIns: () => builtInData() !== pristine,
     drain() {

@@ -52,6 +52,7 @@ class Alphabet:
         code = [text for tag in tags for text in (*tag.expressions, tag.text)]
         found = [each for text in code for each in _LITERAL.findall(text)]
         self.strings = list(dict.fromkeys(a or b for a, b, number in found if not number))
+        self.words = {part for each in self.strings for part in each.split(".")}
         self.numbers = sorted({_tidy(float(number)) for *_, number in found if number})
 
     def allows(self, name: str) -> bool:
@@ -80,14 +81,14 @@ class Stimuli:
         self._alphabet, self._attempt = alphabet, attempt
         self.doubts: dict[str, None] = {}
 
-    def try_all(self, descriptors: Collection[str]) -> None:
-        """Try each name that the transitions or the code tell apart, and one that they do not."""
+    def try_all(self, descriptors: Collection[str], *, unnamed: bool) -> None:
+        """Try each name that transitions or code tell apart, and if asked an `unnamed` one."""
         alphabet = self._alphabet
-        taken = {part for each in (*descriptors, *alphabet.strings) for part in each.split(".")}
+        taken = alphabet.words.union(*(each.split(".") for each in descriptors))
         other = "other"
         while other in taken:
             other += "_"
-        stems = [*alphabet.named(descriptors), *filter(alphabet.allows, [other])]
+        stems = [*alphabet.named(descriptors), *filter(alphabet.allows, [other] * unnamed)]
         names = list(stems)
         for name in names:
             probes = [each for each in self._try_data(name) if each.path[0] == "name"]
