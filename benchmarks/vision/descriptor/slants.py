@@ -9,7 +9,7 @@ from benchmarks.measure import data, duration, header, row
 from benchmarks.vision.descriptor import protocol
 from tropism.vision.descriptor import match
 
-SLANTS, PIXELS = (60, 70, 78), 5
+SLANTS, PIXELS = (60, 78), 5
 
 
 def affine_feature(first, second):

@@ -13,7 +13,7 @@ from benchmarks.vision.steganalysis import protocol
 from benchmarks.vision.steganalysis.protocol import embed, share
 from tropism.vision.steganalysis import FldEnsemble, detect, extract, train
 
-QUALITY, SIDE, FOLDS, PAYLOADS = 75, 256, 4, (0.05, 0.2)
+QUALITY, SIDE, FOLDS, PAYLOADS = 75, 256, 4, (0.1,)
 
 
 def write_covers(folder, photos):

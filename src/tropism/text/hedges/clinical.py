@@ -5,11 +5,11 @@ plain sense too: `versus` parts two diagnoses, but also two arms of a trial.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from itertools import takewhile
 
-from tropism.text.hedges.lexicon import Candidate, Lexicon, pattern
+from tropism.text.hedges.lexicon import Candidate, Lexicon, Pattern, pattern
 from tropism.text.hedges.tagging import word_class
 from tropism.text.words import word_set
 
@@ -191,21 +191,32 @@ _RULES: tuple[tuple[Test, str, str], ...] = (
 )
 
 
+def _key_words(each: Pattern) -> frozenset[str]:
+    """The words of the pattern's rarest step, taking long words to be rare."""
+    return max((step for _, step in reversed(each.steps)), key=lambda step: min(map(len, step)))
+
+
 @cache
-def _scanners() -> list[tuple[Test, frozenset[str], Lexicon]]:
-    """Each test, with the words that its patterns start with, and their scanner."""
+def _scanners() -> tuple[frozenset[str], list[tuple[Test, frozenset[str], Lexicon]]]:
+    """All key words, without one of which no pattern matches; and each test with its own."""
     scanners = []
     for test, kind, listed in _RULES:
         texts = re.sub(r"\s+\|", "|", listed).split(";")
         patterns = [pattern(text, kind, "always") for text in texts]
-        first = frozenset[str]().union(*(each.steps[0][1] for each in patterns))
-        scanners.append((test, first, Lexicon(patterns)))
-    return scanners
+        keys = frozenset(word for each in patterns for word in _key_words(each))
+        scanners.append((test, keys, Lexicon(patterns)))
+    return frozenset(word for _, keys, _ in scanners for word in keys), scanners
 
 
-def scan(tokens: list[str], words: list[str]) -> Iterator[Candidate]:
+def scan(tokens: list[str], words: list[str]) -> list[Candidate]:
     """The clinical and spoken cues of a sentence. Two of them may overlap."""
-    present = set(words)
-    for test, first, scanner in _scanners():
-        if not first.isdisjoint(present):
-            yield from (found for found in scanner.scan(tokens, words) if test(words, found))
+    every_key, scanners = _scanners()
+    if not (present := every_key.intersection(words)):
+        return []
+    return [
+        found
+        for test, keys, scanner in scanners
+        if not keys.isdisjoint(present)
+        for found in scanner.scan(tokens, words)
+        if test(words, found)
+    ]

@@ -99,6 +99,7 @@ _CONTRACTIONS = {
     **{f"{modal}n{mark}t": modal for modal in ("would", "should", "might") for mark in ("'", "")},
     **{f"{modal}'ve": modal for modal in ("would", "should", "might", "could", "may", "must")},
 }
+_CONTRACTED = frozenset(_CONTRACTIONS) - {"not"}
 _BREAKS = frozenset(";:.!?")
 _NOT_BEFORE_MODAL = word_set("a the his my your their its our")
 _BEFORE_MONTH = word_set("in of on since until till by from last next early late during")
@@ -220,7 +221,9 @@ def uncontracted(words: list[str]) -> list[str]:
     >>> uncontracted(["it", "isn't", "clear"])
     ['it', 'not', 'clear']
     """
-    return list(map(_CONTRACTIONS.get, words, words))
+    if _CONTRACTED.isdisjoint(words):
+        return words
+    return [_CONTRACTIONS.get(word, word) for word in words]
 
 
 def assemble(learned: list[str], domain: Domain) -> Lexicon:

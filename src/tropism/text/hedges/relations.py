@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -283,12 +284,12 @@ def _with_parsed_verbs(tagged: Tagged) -> Tagged:
     return replace(tagged, tags="".join(tags))
 
 
-def _standing(tagged: Tagged, embedded: list[Embedding], triple: Triple) -> Embedding | None:
+def _standing(tagged: Tagged, embedded: Mapping[int, list[Embedding]], triple: Triple) -> Embedding | None:
     """The embedding, if any, that keeps a triple from being a plain fact."""
     start, end = triple.relation
     if (own := stances.of_verb_group(tagged, start, end)) is not Stance.AFFIRMED:
         return Embedding(start, end, own, "doxastic")
-    covering = [each for each in embedded if each.start <= triple.head < each.end]
+    covering = embedded.get(triple.head)
     if not covering or tagged.tags[max(0, start - 2) : start] == ",W":
         return None  # An aside between commas is the writer's own.
     refuted = [each for each in covering if each.stance is Stance.REFUTED]
@@ -305,9 +306,13 @@ def extract(sentence: Sentence, tagged: Tagged, following: Tagged | None = None)
     The `following` sentence may take them back, as `That is false.` does.
     """
     tagged = _with_parsed_verbs(tagged)
-    reader, embedded = _Reader(tagged), stances.embeddings(tagged)
+    reader, stretches = _Reader(tagged), stances.embeddings(tagged)
     if following and (stance := stances.retraction(following)) is not Stance.AFFIRMED:
-        embedded.insert(0, Embedding(0, len(tagged.words), stance, "epistemic"))
+        stretches.insert(0, Embedding(0, len(tagged.words), stance, "epistemic"))
+    embedded = defaultdict(list)
+    for stretch in stretches:
+        for at in range(stretch.start, stretch.end):
+            embedded[at].append(stretch)
     found: dict[Triple, tuple[bool, Embedding | None]] = {}
     for placed in _compounds(tagged, reader):
         at = bisect_right(tagged.spans, placed.head, key=lambda span: span[0]) - 1

@@ -33,7 +33,10 @@ def is_plain(words: list[str], found: Candidate) -> bool:
     All of these are certain: `smokers were more likely to die`, `doctors should ask`, and `the
     urine is not clear`.
     """
-    word, before = words[found.start], words[max(0, found.start - 20) : found.start]
+    word = words[found.start]
+    if word not in ("likely", "should", "not"):
+        return False
+    before = words[max(0, found.start - 20) : found.start]
     ahead = words[found.end : found.end + 20]
     if word == "likely" and before and before[-1] in _COMPARING and "to" in ahead:
         counted = "than" in ahead or not _MEASURED.isdisjoint(before[-5:])

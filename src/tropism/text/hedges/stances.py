@@ -336,7 +336,7 @@ def _governed(sentence: Tagged, matrix: int, governed: int, clause: Embedding) -
 
 
 def embeddings(sentence: Tagged) -> list[Embedding]:
-    """The stretches of a sentence whose claims it does not affirm. A later one overrides."""
+    """The stretches of a sentence whose claims it does not affirm. They may overlap."""
     words, tags = sentence.words, sentence.tags
     found: list[Embedding] = []
     last = Embedding(0, 0, Stance.AFFIRMED, "")

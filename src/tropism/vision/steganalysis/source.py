@@ -17,10 +17,10 @@ NATIVE = -1
 RIDGE = 0.005
 """Beside a mean squared length of about 1 for the standardised rows."""
 
-LEAST_LIMIT, MOST_LIMIT = 0.4, 0.7
+LEAST_LIMIT, MOST_LIMIT = 0.48, 0.85
 """The bounds of a probe's limit."""
 
-NATIVE_SHARE, SLACK = 0.95, 1.7
+NATIVE_SHARE, SLACK = 0.95, 2.2
 """Within them, it is this quantile of its outputs on left-out native rows, times this."""
 
 _SCALE_FLOOR = 0.1  # of the mean spread; it keeps nearly empty bins from dominating
