@@ -31,8 +31,12 @@ def fit(
     *,
     target: str,
     inputs: str | None = None,
+    categories: str | None = None,
     test: Path | None = None,
-    n_mfs: str = "3",
+    keep_strays: bool = False,
+    max_rules: int = 16,
+    max_conditions: int = 3,
+    n_mfs: str | None = None,
     mf: Literal["gaussmf", "gbellmf"] = "gaussmf",
     epochs: int = 20,
     method: Literal["lm", "hybrid"] = "lm",
@@ -51,47 +55,61 @@ def fit(
     target
         The column to predict.
     inputs
-        The columns to predict it from, as A,B. All other numeric ones unless given.
+        The columns to predict it from, as A,B. All other numbers and categories unless given.
+    categories
+        Columns to take as categories although they hold numbers, as A,B.
     test
         A table to score on. Without it, 30% of the rows are held out.
+    keep_strays
+        Train on rows that look mistyped, too.
+    max_rules
+        The most rules.
+    max_conditions
+        The most conditions in a rule.
     n_mfs
-        Fuzzy sets on each input: one number, or one for each as 3,2.
+        Fit a grid of rules instead, with so many sets on each input: one number, or as 3,2.
     mf
-        The shape of the sets.
+        The shape of a grid's sets.
     epochs
         The most steps that the sets take.
     method
-        Levenberg-Marquardt, or Jang's hybrid rule.
+        For a grid: Levenberg-Marquardt, or Jang's hybrid rule.
     ridge
-        The pull of each rule towards one linear model; 0 for plain least squares.
+        For a grid: the pull of each rule towards one linear model; 0 for plain least squares.
     """
     from tropism.learn import anfis
 
     try:
-        counts = [int(count) for count in n_mfs.split(",")]
+        counts = [int(count) for count in n_mfs.split(",")] if n_mfs else []
     except ValueError:
         raise InputError(f'--n-mfs is "{n_mfs}"; expected whole numbers, as 3 or 3,2') from None
-    sets = counts if len(counts) > 1 else counts[0]
-    settings = anfis.Settings(sets, mf, epochs, method, ridge, seed)
-    result = anfis.fit_table(table, target, column_names(inputs), test, settings)
+    sets = counts if len(counts) > 1 else next(iter(counts), None)
+    settings = anfis.Settings(
+        sets, mf, epochs, method, ridge, seed, max_rules, max_conditions, keep_strays
+    )
+    result = anfis.fit_table(
+        table, target, column_names(inputs), test, settings, column_names(categories) or ()
+    )
     if out:
         anfis.write_fis(result.system, out)
     if report:
         anfis.write_fit_report(result, report)
     if json:
         return print_json(result)
-    print_facts(
-        {
-            "Rules": result.rules,
-            "RMSE on the training rows": result.rmse["train"],
-            "RMSE on the test rows": result.rmse["test"],
-            "RMSE of linear regression there": result.rmse["linear"],
-        }
-    )
+    print_facts(result.summary() | result.roles())
 
 
 @app.command
-def predict(model: Path, table: Path, /, *, out: Out = None, json: Json = False) -> None:
+def predict(
+    model: Path,
+    table: Path,
+    /,
+    *,
+    inputs: str | None = None,
+    extrapolate: bool = False,
+    out: Out = None,
+    json: Json = False,
+) -> None:
     """Run a Sugeno system on each row of a table.
 
     Parameters
@@ -99,13 +117,17 @@ def predict(model: Path, table: Path, /, *, out: Out = None, json: Json = False)
     model
         A .fis file.
     table
-        Columns are taken by the model's input names if all are there, and else in order.
+        Columns are taken by the model's input names; in order only if that order is plain.
+    inputs
+        The table's column for each of the model's, in the model's order, as A,B.
+    extrapolate
+        Follow the rules' formulas however far a row is from those that the model has seen.
     """
     from tropism.core.tables import write_table
     from tropism.learn import anfis
 
     system = anfis.read_fis(model)
-    predictions = anfis.predict_table(system, table)
+    predictions = anfis.predict_table(system, table, column_names(inputs), extrapolate=extrapolate)
     header = [each.name for each in system.outputs]
     rows = predictions.reshape(-1, len(header))
     if out:
@@ -128,7 +150,7 @@ def rules(model: Path, /, *, json: Json = False) -> None:
     """
     from tropism.learn import anfis
 
-    sentences = anfis.read_fis(model).describe()
+    system = anfis.read_fis(model)
     if json:
-        return print_json({"rules": sentences})
-    print_text("\n".join(sentences))
+        return print_json({"rules": system.describe(), "notes": system.notes()})
+    print_text("\n".join([*system.describe(), *system.notes()]))

@@ -128,3 +128,8 @@ def test_a_huge_file_is_refused(tmp_path):
         file.truncate(MAX_FIS_BYTES + 1)
     with pytest.raises(InputError, match="limit of 32 MiB"):
         read_fis(tmp_path / "s.fis")
+
+
+def test_a_model_saved_by_the_first_release_answers_as_it_did():
+    answers = read_fis(CASES / "saved-0.1.0.fis").predict([[70, 25, 7], [40, 30, 9]])
+    assert answers == pytest.approx([4.178184369417227, 3.2160863899437433], 1e-12)

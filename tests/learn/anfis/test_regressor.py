@@ -28,9 +28,9 @@ def wave(rows, inputs=2, seed=0):
     return X, np.sin(X[:, 0]) * X[:, 1] + random.normal(0, 0.05, rows)
 
 
-@pytest.mark.parametrize("method", ["lm", "hybrid"])
-def test_it_passes_the_checks_of_scikit_learn(method):
-    results = check_estimator(ANFISRegressor(method=method, epochs=3), on_skip=None)
+@pytest.mark.parametrize("settings", [{"max_rules": 2}, {"n_mfs": 3}, {"method": "hybrid"}])
+def test_it_passes_the_checks_of_scikit_learn(settings):
+    results = check_estimator(ANFISRegressor(epochs=3, **settings), on_skip=None)
     assert sum(each["status"] == "passed" for each in results) > 40
 
 
@@ -63,6 +63,7 @@ def test_units_change_nothing(unit):
     assert scaled / unit == pytest.approx(ANFISRegressor().fit(X, y).predict(X), abs=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:.*far outside")
 @pytest.mark.parametrize("seed", range(5))
 def test_few_noisy_rows_and_collinear_columns_stay_near_linear_regression(seed):
     random = np.random.default_rng(seed)
@@ -82,13 +83,15 @@ def test_each_input_may_have_its_own_number_of_sets():
     assert model.n_rules_ == 8
 
 
+@pytest.mark.filterwarnings("ignore:.*far outside")
 def test_rows_far_outside_get_finite_answers():
     assert np.isfinite(ANFISRegressor().fit(*wave(200)).predict([[1e9, -1e9], [1e200, 0]])).all()
 
 
-def test_a_long_table_is_fitted_on_all_its_rows():
+@pytest.mark.parametrize("n_mfs", [None, 3])
+def test_a_long_table_is_fitted_on_all_its_rows(n_mfs):
     X, y = wave(30_000)
-    assert rmse(np.sin(X[:, 0]) * X[:, 1], ANFISRegressor().fit(X, y).predict(X)) < 0.01
+    assert rmse(np.sin(X[:, 0]) * X[:, 1], ANFISRegressor(n_mfs).fit(X, y).predict(X)) < 0.01
 
 
 def test_rules_read_in_the_names_and_units_of_the_table():
@@ -129,7 +132,15 @@ def test_the_jacobian_agrees_with_finite_differences(shape):
 
 @pytest.mark.parametrize(
     "bad",
-    [{"n_mfs": 0}, {"n_mfs": [2]}, {"mf": "x"}, {"method": "x"}, {"ridge": -1}, {"epochs": -1}],
+    [
+        {"n_mfs": 0},
+        {"n_mfs": [2]},
+        {"mf": "x"},
+        {"method": "x"},
+        {"ridge": -1},
+        {"epochs": -1},
+        {"max_rules": 0},
+    ],
 )
 def test_a_bad_setting_is_named(bad):
     with pytest.raises(InputError, match=next(iter(bad))):

@@ -1,17 +1,23 @@
 """MATLAB's `.fis` files, for Sugeno systems."""
 
+import json
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, astuple, dataclass, field, replace
 from typing import Any
 
 from tropism.core.errors import InputError, unknown
 from tropism.core.files import PathLike, read_text, write_text
+from tropism.learn.anfis.encoding import Column
+from tropism.learn.anfis.matching import storable
+from tropism.learn.anfis.relations import Relation
 from tropism.learn.anfis.shapes import SHAPES
 from tropism.learn.anfis.system import FuzzySystem, Rule, Term, Variable
 
 MAX_FIS_BYTES = 2**25
+FITTED_MARK = "% tropism, version 1: "
+"""Starts a comment, which other programs skip, with what a fitted system knows of its table."""
 
 _TERM = re.compile(r"""['"](.*)['"]\s*:\s*['"]\s*(\w+)\s*['"]\s*,\s*\[([^\]]*)\]\s*([%#].*)?""")
 _VALUE = re.compile(r"""['"](.*)['"]\s*(?:[%#].*)?|([^%#]*).*""")
@@ -67,8 +73,24 @@ class _Section:
 
 
 def read_fis(path: PathLike) -> FuzzySystem:
-    """Read a Sugeno system saved by MATLAB, Octave, fuzzylite or `write_fis`."""
-    sections = _sections(path)
+    """Read a Sugeno system saved by MATLAB, Octave, fuzzylite or `write_fis`.
+
+    Parameters
+    ----------
+    path
+        A `.fis` file.
+
+    Returns
+    -------
+    The system, ready to `predict`.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged or needs what is not supported. The message names the line.
+    """
+    lines = list(enumerate(map(str.strip, read_text(path, MAX_FIS_BYTES).split("\n")), 1))
+    sections = _sections(path, lines)
     head = _section(sections, "System", path)
     kind = head.text("Type").lower()
     if kind not in ("sugeno", "takagisugeno", "tsk"):
@@ -81,7 +103,7 @@ def read_fis(path: PathLike) -> FuzzySystem:
     head.count("NumRules", len(rules), "rules")
     if not rules:
         raise body.fault(body.start, "there are no rules")
-    return FuzzySystem(
+    system = FuzzySystem(
         head.text("Name", ""),
         inputs,
         outputs,
@@ -90,12 +112,55 @@ def read_fis(path: PathLike) -> FuzzySystem:
         head.choice("OrMethod", ("probor", "max"), "probor"),
         head.choice("DefuzzMethod", ("wtaver", "wtsum"), "wtaver"),
     )
+    for line, text in lines:
+        if text.startswith(FITTED_MARK):
+            try:
+                system = _as_fitted(system, json.loads(text.removeprefix(FITTED_MARK)))
+            except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+                cause = "this comment is damaged or does not match the inputs; mend or delete it"
+                raise head.fault(line, cause) from None
+    return system
 
 
-def _sections(path: PathLike) -> dict[str, _Section]:
+def _as_fitted(system: FuzzySystem, comment: Any) -> FuzzySystem:
+    """The system with the columns and limits of its comment; a `ValueError` if they do not suit."""
+    columns = tuple(
+        Column(
+            str(each["name"]),
+            None if each["fill"] is None else float(each["fill"]),
+            tuple(map(str, each["levels"])),
+            tuple(map(str, each["others"])),
+            str(each["unit"]),
+        )
+        for each in comment["columns"]
+    )
+    names = [name for column in columns for name in column.inputs]
+    numeric = [column for column in columns if column.fill is not None]
+    limits = [(float(low), float(high)) for low, high in comment["limits"]]
+    relations = tuple(
+        Relation(int(at), tuple(map(float, slopes)), float(constant), float(tolerance))
+        for at, slopes, constant, tolerance in comment["relations"]
+    )
+    if not (
+        [storable(name).strip() for name in names] == [each.name for each in system.inputs]
+        and all(math.isfinite(each.fill or 0) and each.levels in ((), ("",)) for each in numeric)
+        and all(low <= high for low, high in limits)
+        and all(0 <= each.input < len(each.slopes) == len(names) for each in relations)
+        and all(each.tolerance > 0 for each in relations)
+    ):
+        raise ValueError(comment)
+    names += [each.name for each in system.outputs]
+    variables = zip(system.inputs + system.outputs, names, limits, strict=True)
+    *inputs, output = (replace(each, name=name, limits=ends) for each, name, ends in variables)
+    return replace(
+        system, inputs=tuple(inputs), outputs=(output,), columns=columns, relations=relations
+    )
+
+
+def _sections(path: PathLike, lines: Iterable[tuple[int, str]]) -> dict[str, _Section]:
     sections: dict[str, _Section] = {}
     current = None
-    for line, text in enumerate(map(str.strip, read_text(path, MAX_FIS_BYTES).split("\n")), 1):
+    for line, text in lines:
         if not text or text[0] in "%#":
             continue
         if heading := re.fullmatch(r"\[\s*(\w+)\s*\]\s*([%#].*)?", text):
@@ -187,7 +252,20 @@ def _rule(
 
 
 def write_fis(model: Any, path: PathLike) -> None:
-    """Save a `FuzzySystem` or a fitted `ANFISRegressor`, with no loss of digits."""
+    """Save a system as a `.fis` file, with no loss of digits.
+
+    Parameters
+    ----------
+    model
+        A `FuzzySystem` or a fitted `ANFISRegressor`.
+    path
+        The file to write.
+
+    Raises
+    ------
+    InputError
+        If the model is neither.
+    """
     system = getattr(model, "system_", model)
     if not isinstance(system, FuzzySystem):
         raise InputError("write_fis takes a fuzzy system or a fitted regressor; call fit first")
@@ -210,15 +288,16 @@ def _lines(system: FuzzySystem) -> Iterator[str]:
     for rule in system.rules:
         sets = f"{_row(rule.conditions)}, {_row(rule.answers)}"
         yield f"{sets} ({rule.weight:.17g}) : {1 + rule.any_of}"
+    if system.columns:
+        limits = [each.limits for each in system.inputs + system.outputs]
+        columns = [asdict(column) for column in system.columns]
+        relations = [astuple(each) for each in system.relations]
+        comment = {"columns": columns, "limits": limits, "relations": relations}
+        yield FITTED_MARK + json.dumps(comment)
 
 
 def _row(values: Iterable[float]) -> str:
     return " ".join(f"{value:.17g}" for value in values)
-
-
-def storable(name: str) -> str:
-    """A name without the marks that end a name or a line for some reader of `.fis` files."""
-    return re.sub(r"""['"=%#\x00-\x1f]""", "_", name)
 
 
 def _quoted(name: str) -> str:

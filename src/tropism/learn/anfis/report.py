@@ -8,6 +8,7 @@ from plotly.subplots import make_subplots
 
 from tropism.core import reports
 from tropism.core.files import PathLike
+from tropism.learn.anfis.sentences import set_words
 from tropism.learn.anfis.shapes import Floats
 from tropism.learn.anfis.system import FuzzySystem
 from tropism.learn.anfis.tables import Fit
@@ -21,6 +22,8 @@ def error_charts(
 ) -> Iterator[reports.Block]:
     """Regression, errors by row and their histogram, for each model's predictions of `label`."""
     shown = np.arange(0, len(actual), -(-len(actual) // MOST_POINTS))
+    if len(shown) < len(actual):
+        yield f"The scatter plots show {len(shown):,} of {len(actual):,} rows."
     errors = {name: actual - predicted for name, predicted in predictions.items()}
     edges = np.histogram_bin_edges(np.concatenate(list(errors.values())), bins=30)
     regression, by_row, histogram = go.Figure(), go.Figure(), go.Figure()
@@ -45,39 +48,63 @@ def error_charts(
 
 
 def membership_charts(system: FuzzySystem) -> Iterator[reports.Block]:
-    """The fuzzy sets of each input over its range."""
-    inputs = system.inputs[:MOST_PANELS]
+    """Blocks of a report that draw the fuzzy sets of each input over its range.
+
+    Inputs that no rule has a condition on are left out, and so are indicators of categories.
+    """
+    inputs = [
+        each
+        for each in system.inputs
+        if system.takes.get(each.name) is False and [t.name for t in each.terms] != ["anything"]
+    ]
+    if len(inputs) > MOST_PANELS:
+        yield f"These are the sets of the first {MOST_PANELS} of {len(inputs)} inputs."
+    if not (inputs := inputs[:MOST_PANELS]):
+        return
     rows = -(-len(inputs) // 2)
-    figure = make_subplots(rows, min(len(inputs), 2), vertical_spacing=0.36 / rows)
-    named = set()
+    figure = make_subplots(
+        rows, min(len(inputs), 2), horizontal_spacing=0.24, vertical_spacing=0.3 / rows
+    )
     for index, variable in enumerate(inputs):
         x, place = np.linspace(*variable.range, 200), {"row": index // 2 + 1, "col": index % 2 + 1}
+        legend = f"legend{index + 1 if index else ''}"
+        panel = figure.get_subplot(**place)
+        corner = {"x": panel.xaxis.domain[1], "y": panel.yaxis.domain[1], "font_size": 10}
+        figure.update_layout({legend: corner})
         for number, term in enumerate(variable.terms):
             figure.add_scatter(
                 x=x,
                 y=np.exp(term.log_membership(x)),
-                name=term.name,
-                legendgroup=term.name,
-                showlegend=term.name not in named,
+                name=set_words(term),
+                legend=legend,
                 line_color=reports.COLOURS[number % len(reports.COLOURS)],
                 **place,
             )
-            named.add(term.name)
         figure.update_xaxes(title=variable.name, **place)
     figure.update_yaxes(range=[0, 1.05])
-    figure.update_layout(title="Membership functions", height=140 + 230 * rows)
+    figure.update_layout(title="Membership functions", showlegend=True, height=140 + 230 * rows)
     yield reports.chart(figure)
 
 
 def write_fit_report(fit: Fit, path: PathLike) -> None:
-    """One page with a fit's errors, fuzzy sets and rules."""
+    """Write one HTML page with a fit's errors, rules and fuzzy sets.
+
+    Parameters
+    ----------
+    fit
+        What `fit_table` gave.
+    path
+        The file to write.
+    """
     output = fit.system.outputs[0].name
-    scores = {f"RMSE, {name}": value for name, value in fit.rmse.items()}
     blocks = [
-        reports.facts({"Rules": fit.rules, **scores}),
-        *error_charts(fit.actual, {"ANFIS": fit.predicted}, output),
-        *membership_charts(fit.system),
+        reports.facts(fit.summary()),
+        *(f"Warning: {warning}." for warning in fit.warnings),
+        *(f"{label}: {names}." for label, names in fit.roles().items()),
         reports.heading("Rules"),
         reports.table(["", "Rule"], enumerate(fit.system.describe(), 1)),
+        *fit.system.notes(),
+        *error_charts(fit.actual, {"ANFIS": fit.predicted}, output),
+        *membership_charts(fit.system),
     ]
     reports.write_report(path, f"ANFIS model of {output}", blocks)
