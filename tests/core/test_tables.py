@@ -213,3 +213,30 @@ def test_dates_and_durations_of_a_workbook(tmp_path):
     assert table.seconds("date") == expected
     assert table.seconds("serial") == expected
     assert read_clock(table, "elapsed").seconds == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# t flow\n1.0e+00 2.5\n2.0e+00 -3\n",
+        "  t    flow\n  1     2.5\n  2      -3\n",
+        "t,flow\n1,2.5\nt,flow\n2,-3\n",
+        "t,flow\n1,2.5\n2,-3\n\nAverage,-0.25\nStd dev,3.9\nMax:,2.5\n",
+    ],
+)
+def test_spaces_a_repeated_header_and_rows_of_statistics_leave_the_readings(tmp_path, text):
+    (tmp_path / "log.txt").write_text(text)
+    assert read_table(tmp_path / "log.txt").matrix(["t", "flow"]).tolist() == [[1, 2.5], [2, -3]]
+
+
+def test_spaces_between_thousands_and_a_person_called_max_stay(tmp_path):
+    (tmp_path / "a.csv").write_text("length mm\n1 200\n2 400\n")
+    assert read_table(tmp_path / "a.csv").numbers("length mm").tolist() == [1200, 2400]
+    (tmp_path / "a.csv").write_text("name,age\nAda,30\nMax,40\n")
+    assert read_table(tmp_path / "a.csv").texts("name") == ["Ada", "Max"]
+
+
+def test_a_missing_header_is_named(tmp_path):
+    (tmp_path / "a.csv").write_text("0,0,20.5\n1,50,20.7\n")
+    with pytest.raises(InputError, match="add a row of names"):
+        read_table(tmp_path / "a.csv").column("heater")

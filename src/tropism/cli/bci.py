@@ -129,6 +129,7 @@ def replay(
                 "Tangent space, same feedback": f"{result.baseline_accuracy:.1%}",
                 "Gain in points": f"{100 * (result.accuracy - result.baseline_accuracy):+.1f}",
                 "CSP and LDA, frozen": f"{result.own_accuracy:.1%}",
+                "Guessing reaches (1 in 20)": f"{result.chance_accuracy:.1%}",
                 "Trials streamed": len(result.trials),
             }
         )

@@ -46,12 +46,16 @@ Missing = Annotated[
     ),
 ]
 KeepAll = Annotated[bool, Parameter(help="Do not look for dropouts, codes and spikes.")]
+Resample = Annotated[
+    bool, Parameter(help="Put a log with lost, doubled or uneven rows on an even grid of times.")
+]
 
 
-def _settings(missing: list[float] | None, keep_all: bool) -> "Settings":
-    from tropism.learn.identification import Screening, Settings
+def _settings(missing: list[float] | None, keep_all: bool, resample: bool) -> "Settings":
+    from tropism.learn.identification import Screening, Settings, Timing
 
-    return Settings(screening=Screening(codes=tuple(missing or ()), detect=not keep_all))
+    screening = Screening(codes=tuple(missing or ()), detect=not keep_all)
+    return Settings(screening=screening, timing=Timing(resample=resample))
 
 
 def _warn(warnings: Iterable[str]) -> None:
@@ -79,6 +83,7 @@ def fit(
     time_unit: TimeUnit = None,
     missing: Missing = None,
     keep_all: KeepAll = False,
+    resample: Resample = False,
     out: Out = None,
     seconds: Seconds = 10,
     seed: Seed = 0,
@@ -115,7 +120,7 @@ def fit(
         _split(schedule),
         equations,
         _split(track),
-        _settings(missing, keep_all),
+        _settings(missing, keep_all, resample),
     )
     logs = identifier.read(
         files, _split(inputs), _split(outputs), dt, time=time, time_unit=time_unit
@@ -143,7 +148,9 @@ def _print_summary(summary: "Summary") -> None:
     print_facts({**summary.errors_by_label(), **shape, **period, **roles})
     if summary.parameters:
         rows = [(name, each.value, each.std) for name, each in summary.parameters.items()]
-        print_table(["parameter", "value", "standard error"], rows, "Parameters")
+        timed = summary.kind == "greybox" and summary.time_unit
+        title = f"Parameters, with time in {summary.time_unit}" if timed else "Parameters"
+        print_table(["parameter", "value", "standard error"], rows, title)
     if summary.tracked:
         paths = [(n, p[len(p) // 10], p[len(p) // 2], p[-1]) for n, p in summary.tracked.items()]
         print_table(["parameter", "early", "midway", "at the end"], paths, "Tracked")
@@ -160,6 +167,7 @@ def simulate(
     time_unit: TimeUnit = None,
     missing: Missing = None,
     keep_all: KeepAll = False,
+    resample: Resample = False,
     out: Out = None,
     report: Report = None,
     json: Json = False,
@@ -180,7 +188,11 @@ def simulate(
 
     plant = identification.load_model(model)
     simulation = plant.simulate(
-        file, warmup, time=time, time_unit=time_unit, settings=_settings(missing, keep_all)
+        file,
+        warmup,
+        time=time,
+        time_unit=time_unit,
+        settings=_settings(missing, keep_all, resample),
     )
     _warn(simulation.warnings)
     if out:

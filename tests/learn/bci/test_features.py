@@ -6,6 +6,7 @@ import mne
 import numpy as np
 import pybv
 import pytest
+from eeglabio.epochs import export_set as export_epochs
 from eeglabio.raw import export_set
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -219,3 +220,46 @@ def test_brainvision_and_eeglab_files(tmp_path):
     (tmp_path / "a.eeg").unlink()
     with pytest.raises(InputError, match=r"a\.eeg"):
         features(tmp_path / "a.vhdr", {"S1": "a"})
+
+
+def test_eeglab_files_in_matlabs_newer_format_are_read_and_epochs_are_named(tmp_path):
+    notes = [["a", "b"], np.array([2.0, 9.0]), np.zeros(2)]
+    export_set(
+        str(tmp_path / "a.set"), SINES * 1e-6, RATE, ["C3", "C4"], annotations=notes, fmt="v7.3"
+    )
+    found = features(tmp_path / "a.set", {"a": "a", "b": "b"})
+    assert diagonals(found.person) == pytest.approx(np.tile([800, 200], (2, 1)), rel=0.01)
+    epochs, events = SINES.reshape(2, 2, 1000) * 1e-6, np.array([[0, 0, 1], [1000, 0, 1]])
+    export_epochs(str(tmp_path / "b.set"), epochs, RATE, events, 0, 9.99, ["C3", "C4"])
+    with pytest.raises(InputError, match="cut into epochs"):
+        features(tmp_path / "b.set", {"1": "a"})
+
+
+def cued_noise(path, seed, added):
+    """Three channels of noise with cues every 5 s; `added` gives the last one more at each cue."""
+    signals, notes = np.random.default_rng(seed).normal(0, 10, (3, 70 * RATE)), []
+    for number, onset in enumerate(range(3, 63, 5)):
+        extra = added(number % 2)
+        signals[2, onset * RATE :][: len(extra)] += extra
+        notes.append(edfio.EdfAnnotation(onset, None, f"T{1 + number % 2}"))
+    channels = [
+        edfio.EdfSignal(each, RATE, label=name, physical_dimension="uV")
+        for name, each in zip(["C3", "C4", "A1"], signals, strict=True)
+    ]
+    edfio.Edf(channels, annotations=notes).write(path)
+    return path
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("samples", [2, 2 * RATE])
+def test_a_trigger_on_a_noisy_eeg_input_is_left_out(tmp_path, seed, samples):
+    path = cued_noise(tmp_path / "a.edf", seed, lambda code: np.full(samples, 900.0 * code))
+    with pytest.warns(InputWarning, match="leaps at the cues"):
+        found = features(path, EVENTS)
+    assert (found.channels, found.left_out) == (["C3", "C4"], {"A1": "marker"})
+
+
+def test_a_rhythm_that_starts_at_the_cue_is_eeg_and_a_doubled_recording_is_noticed(tmp_path):
+    path = cued_noise(tmp_path / "a.edf", 0, lambda code: 20 * code * SINES[0, : 4 * RATE])
+    with pytest.warns(InputWarning, match="12 trial.* are copies"):
+        assert features([path, path], EVENTS).channels == ["C3", "C4", "A1"]

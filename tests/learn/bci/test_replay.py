@@ -146,3 +146,8 @@ def test_sources_are_optional_and_a_marker_channel_is_left_out(cli):
     assert outcome.json["channels"] == CHANNELS[:-1].tolist()
     assert outcome.json["weights"]["own"] == pytest.approx(1)
     assert outcome.err.startswith("warning: left out STI 014")
+
+
+def test_a_replay_says_what_guessing_reaches(play):
+    # Of 50 fair guesses, 30 or fewer are right with a chance of 0.941, and 31 or fewer with 0.968.
+    assert play().json["chance_accuracy"] == 31 / 50

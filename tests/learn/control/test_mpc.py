@@ -178,3 +178,17 @@ def test_the_commands_design_report_save_and_step(cli, monkeypatch, open_page):
     page = open_page(Path("r.html"))
     page.wait_for_selector(".chart svg")
     assert "Offset of y" in page.inner_text("body")
+
+
+@pytest.mark.parametrize(("false", "samples"), [(-999, 20), (500, 2)])
+def test_a_code_or_a_short_leap_in_the_readings_does_not_move_the_input(false, samples):
+    steered = controller("oven", outputs={"y": {"setpoint": 45}})
+    readings = [45] * 5 + [false] * samples + [45] * 5
+    answers = [steered.step({"y": each})["u"] for each in readings]
+    assert (answers, steered.rejected) == (pytest.approx([50] * len(answers), abs=0.5), samples)
+    assert steered.step({"y": 45, "u": -9999})["u"] == pytest.approx(50, abs=0.5)
+
+
+def test_a_leap_that_lasts_is_believed():
+    steered = controller("oven", outputs={"y": {"setpoint": 45}})
+    assert [steered.step({"y": each})["u"] for each in [45] + [500] * 10][-1] == 0

@@ -6,6 +6,7 @@ from scipy.signal import lfilter
 from benchmarks.learn.control import plants
 from benchmarks.learn.identification.plants import steps
 from tropism.learn.control import tune_pid
+from tropism.learn.identification import Identifier, SearchSpace, Settings
 
 
 def fitted(numerator, denominator):
@@ -54,3 +55,20 @@ def test_each_setting_is_stable_and_as_robust_as_it_says(
         assert np.abs(sensitivity.poles()).max() < 1
         peak = np.abs(sensitivity(np.exp(1j * np.geomspace(1e-3, np.pi, 2000)))).max()
         assert 1.7 >= law.max_sensitivity == pytest.approx(peak, rel=0.03)
+
+
+def test_a_nonlinear_model_has_the_gain_of_its_logged_steps():
+    random = np.random.default_rng(0)
+    u = np.sign(steps(random, 600, 15)[:, 0])
+    y = np.exp(plants.lag(u, 1, 3)) + random.normal(0, 0.003, 600)
+    search = SearchSpace(orders=(1,), neural_restarts=0)
+    model = Identifier("nonlinear", 600, settings=Settings(search=search)).fit(u, y)
+    assert tune_pid(model)[0].gain == pytest.approx(np.sinh(1), rel=0.03)
+
+
+def test_an_input_without_effect_gets_no_settings():
+    random = np.random.default_rng(0)
+    u = steps(random, 600, 12, 2)
+    y = plants.lag(u[:, 0], 2, 10) + random.normal(0, 0.02, 600)
+    real, idle = tune_pid(plants.LINEAR.fit(u, y))
+    assert (real.pi.kp > 0, idle.pi, idle.pid) == (True, None, None)

@@ -88,7 +88,7 @@ def test_a_glitch_is_left_out_but_the_answer_to_a_pulse_is_not():
     model = Identifier("linear", AMPLE).fit(u, y)
     assert model.to_control().dcgain() == pytest.approx(1, rel=0.02)
     assert model.summary.warnings == [
-        '1 reading(s) of "y" were left out, as dropouts, codes or spikes (-9999)'
+        '1 reading(s) of "y" were left out, as dropouts, codes, spikes or a stuck sensor (-9999)'
     ]
     pulses = np.arange(300) % 70 == 5
     y = np.roll(pulses, 1) + np.random.default_rng(0).normal(0, 0.005, 300)

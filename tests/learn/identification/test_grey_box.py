@@ -147,3 +147,13 @@ def test_any_text_is_a_program_or_our_error(text):
         assert len(equations(outputs={"y": text}).program.outputs) == 1
     except InputError as error:
         assert str(error)
+
+
+@pytest.mark.parametrize("period", [5000, 5 / 3600])
+def test_guesses_in_seconds_do_for_a_clock_in_another_unit(tmp_path, period):
+    changes = {"parameters": {"gain": 1, "tau": 30}, "derivatives": {"x": "(gain * u - x) / tau"}}
+    write_yaml(tmp_path / "lag.yaml", LAG | changes)
+    u, y = lag_record([2] * 300)[:2]
+    found = Identifier(seconds=600, equations=tmp_path / "lag.yaml").fit(u, y, period).summary
+    values = [each.value for each in found.parameters.values()]
+    assert values == pytest.approx([2, 4 * period], rel=0.02)

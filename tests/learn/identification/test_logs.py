@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from benchmarks.learn.control.plants import lag
 from benchmarks.learn.identification.plants import families, steps
 from tropism.core.errors import InputError
 from tropism.core.examples import EXAMPLES
@@ -17,6 +18,7 @@ from tropism.learn.identification import (
     Screening,
     SearchSpace,
     Settings,
+    Timing,
     load_model,
     read_logs,
 )
@@ -45,8 +47,8 @@ def write_log(folder, header, *clocks, signals=None):
     return path
 
 
-def stamps(form):
-    eve = datetime.datetime(2027, 1, 14, 23, 50)
+def stamps(form, day=14):
+    eve = datetime.datetime(2027, 1, day, 23, 50)
     return [(eve + datetime.timedelta(seconds=each)).strftime(form) for each in TIMES]
 
 
@@ -67,6 +69,12 @@ STOPWATCH = [f"{int(each) // 60:02}:{int(each) % 60:02}" for each in TIMES]
         ("Date,Time,u,y", [stamps("%d/%m/%Y"), stamps("%H:%M:%S")], 5, "s"),
         ("Day,Hour,u,y", [stamps("%d/%m/%Y"), stamps("%I:%M:%S %p")], 5, "s"),
         ("time,u,y", [STOPWATCH], 5, "s"),
+        ("time,u,y", [stamps("%H:%M:%S:000")], 5, "s"),
+        ("time,u,y", [stamps("%m/%d/%Y %H:%M:%S:000")], 5, "s"),
+        ("time,u,y", [stamps("%d/%m/%Y %H:%M:%S", day=3)], 5, "s"),
+        ("time,u,y", [stamps("%m/%d/%Y %H:%M:%S", day=3)], 5, "s"),
+        ("time,u,y", [[f"{each / 60:.4f} min" for each in TIMES]], 5 / 60, "min"),
+        ("Time （s）,u,y", [TIMES], 5, "s"),
         ("time,u,y", [(46000.4 + TIMES / 86400).round(5)], 5, "s"),
         ("time,u,y", [TIMES + 0.15 * JITTER], 5, None),
         ("time,u,y", [np.cumsum(5 + 0.1 * JITTER)], 5, None),
@@ -84,6 +92,7 @@ def test_the_clock_is_found_and_read(tmp_path, header, clocks, period, unit):
     ("header", "clocks", "cause", "mend"),
     [
         ("x,u,y", [TIMES], "as a clock does", {"time": "x"}),
+        ("x,u,y", [TIMES + 50 * (TIMES > 700)], "as a clock does", None),
         ("t,Time (s),u,y", [TIMES / 5, TIMES], "both be the clock", {"time": "Time (s)"}),
         ("t,u,y", [[f"{n // 60}:{n % 60:02}" for n in range(ROWS)]], "mm:ss", {"dt": 1}),
         ("time,u,y", [TIMES // 60], "too coarse", {"time": "none", "dt": 5}),
@@ -135,6 +144,57 @@ def test_when_the_whole_logger_drops_out_the_input_is_held(false):
     record = faults_found(u, y)
     assert record.u[:, 0].tolist() == oven()[0].tolist()
     assert np.flatnonzero(np.isnan(record.y)).tolist() == list(range(103, 115))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_stuck_sensor_is_left_out(seed):
+    u, y = oven(seed)
+    y[105:150] = y[105]
+    assert np.flatnonzero(np.isnan(faults_found(u, y).y)).tolist() == list(range(106, 150))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_an_input_at_zero_is_a_dropout_only_if_the_output_does_not_answer(seed):
+    u, y = oven(seed)
+    u, tripped = u + 40, u + 40
+    tripped[[33, 95, 96, 170, 251]] = 0
+    assert faults_found(tripped, y).u[:, 0].tolist() == u.tolist()
+    answered = y + lag(tripped - u, 0.5, 12)
+    assert faults_found(tripped, answered).u[:, 0].tolist() == tripped.tolist()
+
+
+def test_states_units_and_words_for_faults_in_cells_are_read(tmp_path):
+    u, y = oven()
+    cells = [["ON" if each > 50 else "off" for each in u], [f"{each} °C" for each in y]]
+    cells[1][7], cells[1][9] = "Bad Input", "#DIV/0!"
+    logs = read_logs([write_log(tmp_path, "time,u,y", TIMES, signals=cells)], ["u"], ["y"])
+    y[[7, 9]] = np.nan
+    np.testing.assert_array_equal(np.hstack(logs.records[0]), np.column_stack([u > 50, y]))
+    assert (logs.units, logs.warnings[0][:20]) == ({"y": "°C"}, '2 reading(s) of "y" ')
+    cells[1][11] = "70 °F"
+    with pytest.raises(InputError, match="expected a number"):
+        read_logs([write_log(tmp_path, "time,u,y", TIMES, signals=cells)], ["u"], ["y"])
+
+
+def test_lost_and_doubled_rows_are_refused_until_they_are_resampled(cli):
+    (u, y), lost = oven(), [50, *range(143, 152)]
+    rows = np.sort(np.r_[np.delete(np.arange(ROWS), lost), 100])
+    path = write_log(".", "time,u,y", (TIMES + 0.1 * JITTER)[rows], signals=(u[rows], y[rows]))
+    assert "--resample" in cli(*FIT).err
+    logs = read_logs([path], ["u"], ["y"], timing=Timing(resample=True))
+    y[lost] = np.nan
+    np.testing.assert_array_equal(np.hstack(logs.records[0]), np.column_stack([u, y]))
+    found = cli(*FIT, "--resample").json
+    assert found["parameters"]["gain from u to y"]["value"] == pytest.approx(0.5, rel=0.005)
+    assert (found["dt"], "10 have no reading" in found["warnings"][0]) == (5, True)
+    assert "would become" in cli(*FIT, "--resample", "--dt", 1e-6).err
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_trend_that_owes_nothing_to_the_input_is_not_passed_off_as_a_model(seed):
+    random = np.random.default_rng(seed)
+    warnings = QUICK.fit(oven(seed)[0], TIMES / 500 + random.normal(0, 0.02, ROWS)).summary.warnings
+    assert "the inputs may not be what drives it" in warnings[0]
 
 
 def scaled(u, y):

@@ -3,7 +3,7 @@
 from tropism.core.tables.clock import AmbiguousClockError, Clock, read_clock
 from tropism.core.tables.reader import EmptyTableError, read_table
 from tropism.core.tables.table import Table, column_key
-from tropism.core.tables.units import SECONDS_IN, split_unit, time_unit
+from tropism.core.tables.units import SECONDS_IN, is_unit, split_unit, time_unit
 from tropism.core.tables.writer import table_text, write_table
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "EmptyTableError",
     "Table",
     "column_key",
+    "is_unit",
     "read_clock",
     "read_table",
     "split_unit",

@@ -20,7 +20,7 @@ UNIX_SECONDS = (6e8, 4.2e9)
 """About the years 1989 and 2103, in seconds since 1970."""
 DATE_LIKE = r"\d[-/:]\d|\d\.\d+\.\d{4}\b|\d.*\pL{3}|\pL{3}.*\d"
 
-_COLONS = r"^(?:(\d+) days?,? )?(\d+):([0-5]?\d)(?::([0-5]?\d))?(?:[.,](\d+))?$"
+_COLONS = r"^(?:(\d+) days?,? )?(\d+):([0-5]?\d)(?::([0-5]?\d))?(?:[.,:](\d+))?$"
 
 
 class AmbiguousClockError(InputError):
@@ -76,7 +76,9 @@ def read_clock(table: "Table", name: str, unit: str | None = None) -> Clock:
     if cells.str.contains(_COLONS).any():
         return _with_colons(table, name, stated)
     if cells.str.contains(DATE_LIKE).any() and not cells.str.contains(r"^[\d.,+-]+[eE]").any():
-        seconds = table.seconds(name)
+        # Read in the wrong order, a log would leap by months where its day changes.
+        readings = [table.seconds(name, day_first=first) for first in table.date_orders(name)]
+        seconds = min(readings, key=lambda each: np.abs(np.diff(each)).max(initial=0))
         of_day = not cells.str.contains(r"\d[-/]\d|\d{4}|\pL{3}").any()  # as in 11:59:55 PM
         return Clock(_unwrapped(seconds, DAY) if of_day else seconds, "s", "dates and times")
     return _with_numbers(table, name, stated)

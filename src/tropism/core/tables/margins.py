@@ -15,6 +15,10 @@ _FIGURE = r"^[-+−$€£]?[.,]?\d"
 _NUMBER = re.compile(r"[-+−]?[.,]?\d(?!/\D)")
 _COMMENT = r"^(#|//)(\s|$|#|\pL\p{Ll})"
 _REMARKS = re.compile(r"(remark|note|comment|annotation|observation)s?", re.IGNORECASE)
+_STATISTIC = (
+    r"(?i)^(average|avg|mean|median|min(imum)?|max(imum)?|st(andar)?d\.? ?(dev(iation)?)?"
+    r"|count|sum|totals?):?$"
+)
 
 
 def holds_figures(cells: pl.Series) -> bool:
@@ -29,6 +33,27 @@ def comment_lines(body: pl.DataFrame) -> pl.Series:
     first = body.to_series()
     marked = first.str.contains(_COMMENT)
     return marked & (marked.any() and holds_figures(first.filter(~marked)))
+
+
+def repeated_headers(header: Sequence[str], body: pl.DataFrame) -> pl.Series:
+    """Mark the rows that repeat the header among figures, as a restarted logger writes them."""
+    same = [pl.col(column) == name for column, name in zip(body.columns, header, strict=True)]
+    marked = body.select(pl.all_horizontal(same)).to_series()
+    is_named = not any(_NUMBER.match(name) for name in header)
+    return marked & (is_named and marked.any() and any(map(holds_figures, body.filter(~marked))))
+
+
+def summary_rows(body: pl.DataFrame) -> int:
+    """Count the last rows that start with a word such as "Mean" where the others have a figure.
+
+    A lone row of totals is not counted.
+    """
+    first = body.to_series()
+    words = first.tail(SAMPLE_ROWS).reverse().str.contains(_STATISTIC).cum_min().sum()
+    count = int(words or 0)
+    if count == 1 and re.match("sum|total", first[-1], re.IGNORECASE):
+        return 0
+    return count if count and holds_figures(first[:-count]) else 0
 
 
 def row_of_units(body: pl.DataFrame) -> list[str] | None:

@@ -23,6 +23,8 @@ HEAD_ROWS = 40
 """The header is looked for among this many rows."""
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
+_SPACED_THOUSANDS = re.compile(r"\s*\d{1,3}( \d{3})+(\.\d+)?\s*")
 
 
 class EmptyTableError(InputError):
@@ -33,7 +35,8 @@ def read_table(path: PathLike, expect: Collection[str] = (), sheet: str | None =
     """Read a CSV file (perhaps gzipped) or a workbook, past any title and empty rows.
 
     A row of units beneath the header goes to `Table.units`. Comment lines among rows of figures,
-    remarks in a column without a name, and a last row of totals are left out, and that is said.
+    repeats of the header, remarks in a column without a name, and last rows of totals or statistics
+    are left out, and that is said.
 
     Parameters
     ----------
@@ -69,12 +72,18 @@ def read_table(path: PathLike, expect: Collection[str] = (), sheet: str | None =
     rows, grid = grid["row"].cast(pl.Int64).to_numpy(), grid.drop("row")
     at = _header_index(grid.head(HEAD_ROWS).rows(), keys)
     header, grid, rows = grid.row(at), grid[at + 1 :], rows[at + 1 :]
+    for _ in range(margins.summary_rows(grid)):
+        _say(path, rows[-1], "left out as a summary")
+        grid, rows = grid[:-1], rows[:-1]
     if len(grid) > 1 and _is_total(grid.row(-1)):
         warnings.warn(f"{path}, row {rows[-1]}: left out as a total", InputWarning, stacklevel=2)
         grid, rows = grid[:-1], rows[:-1]
     if (comments := margins.comment_lines(grid)).any():
         _say(path, rows[comments.arg_true()[0]], f"left out {comments.sum()} comment line(s)")
         grid, rows = grid.filter(~comments), rows[~comments.to_numpy()]
+    if (repeats := margins.repeated_headers(header, grid)).any():
+        _say(path, rows[repeats.arg_true()[0]], f"left out {repeats.sum()} repeat(s) of the header")
+        grid, rows = grid.filter(~repeats), rows[~repeats.to_numpy()]
     if units := margins.row_of_units(grid):
         _say(path, rows[0], f"read as units: {', '.join(filter(None, units))}")
         grid, rows = grid[1:], rows[1:]
@@ -130,6 +139,9 @@ def _split(path: PathLike) -> tuple[pl.DataFrame, str]:
         sample = "\n".join(filter(str.strip, text[: 2**14].split("\n", HEAD_ROWS)[:HEAD_ROWS]))
         dialect = Detector().detect(sample.replace("\0", ""), delimiters=list(",;\t|"))
         separator = (dialect and dialect.delimiter) or ","
+        if _is_parted_by_spaces(sample.split("\n")):
+            lines = (line.removeprefix("# ").split() for line in text.split("\n"))
+            separator, text = "\t", "\n".join(map("\t".join, lines))
     try:
         # The csv module reads a stray quote as spreadsheets do; Polars is for the large files.
         records = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
@@ -150,6 +162,17 @@ def _split(path: PathLike) -> tuple[pl.DataFrame, str]:
         return grid, separator
     except (csv.Error, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path}: is not a table: {str(error).splitlines()[0]}") from error
+
+
+def _is_parted_by_spaces(lines: Sequence[str]) -> bool:
+    """Say whether lines are names over columns of numbers, as NumPy and instruments write them."""
+    header, *body = (line.removeprefix("# ").split() for line in lines[:-1] or lines)
+    return (
+        len(header) > 1
+        and not all("\t" in line for line in lines)
+        and all(len(row) == len(header) and all(map(_PLAIN_NUMBER.fullmatch, row)) for row in body)
+        and not all(map(_SPACED_THOUSANDS.fullmatch, lines[1:-1]))
+    )
 
 
 def _closed(path: PathLike, text: str, records: Any) -> list[list[str]]:

@@ -22,6 +22,7 @@ _SURE_COMMA = (
     r"^[-+−]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|\d{1,3}([. ]\d{3})+,\d+)([eE][-+]?\d+)?$"
 )
 _SURE_POINT = r"^[-+−]?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+|\d{1,3}(,\d{3})+(\.\d+|,\d{3}))$"
+_NUMERIC_DATE = r"^(\d{1,2})([-/.])(\d{1,2})[-/.]\d{2,4}\b"
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{}]\d{{3}})+([{}]\d*)?$"
 
 
@@ -88,7 +89,9 @@ class Table:
         """A column's cells; an unknown name is an error that lists the columns."""
         found = self.find(name)
         if found is None:
-            raise InputError(f"{self.source}: {unknown('column', name, self.names)}")
+            bare = len(self.names) > 1 and all(re.match(r"[-+]?\.?\d", n) for n in self.names)
+            hint = "; if the file has no header, add a row of names" if bare else ""
+            raise InputError(f"{self.source}: {unknown('column', name, self.names)}{hint}")
         return self.cells[found]
 
     def fault(self, index: int, name: str, expected: str) -> InputError:
@@ -116,11 +119,20 @@ class Table:
         """A column of exact numbers. With `missing`, an empty cell is None."""
         return [None if cell is None else Decimal(cell) for cell in self._numerals(name, missing)]
 
-    def seconds(self, name: str) -> NDArray[np.float64]:
+    def date_orders(self, name: str) -> list[bool]:
+        """The values of `day_first` that suit a column's dates; 03/01/2024 alone allows both."""
+        parts = self.column(name).str.extract_groups(_NUMERIC_DATE).struct.unnest()
+        leading, following = (parts[:, i].cast(pl.Int64) for i in (0, 2))
+        if (leading > 12).any() or (parts[:, 1] == ".").any():
+            return [True]
+        return [False] if (following > 12).any() or (leading == following).all() else [False, True]
+
+    def seconds(self, name: str, *, day_first: bool | None = None) -> NDArray[np.float64]:
         """A column of moments as seconds since 1970, in UTC if they name no zone.
 
-        Numbers stay as they are, unless they are a spreadsheet's dates. For the time that passes
-        between the rows of a log, see `read_clock`.
+        Numbers stay as they are, unless they are a spreadsheet's dates. Dates that can be read in
+        two orders are refused unless `day_first` is given. For the time that passes between the
+        rows of a log, see `read_clock`.
         """
         cells = self.column(name)
         if not cells.str.contains(r"\d[-/:]\d|\d\.\d+\.\d{4}\b|\pL{3}").any():
@@ -128,15 +140,12 @@ class Table:
             return (numbers - SERIAL_DAYS[0]) * DAY if are_spreadsheet_dates(numbers) else numbers
         from dateutil import parser
 
-        first = cells.str.extract_groups(
-            r"^(\d{1,2})([-/.])(\d{1,2})[-/.]\d{2,4}\b"
-        ).struct.unnest()
-        leading, following = (first[:, i].cast(pl.Int64) for i in (0, 2))
-        day_first = bool((leading > 12).any() or (first[:, 1] == ".").any())
-        if not day_first and not (following > 12).any() and (leading != following).any():
-            raise self.fault(
-                (leading != following).arg_true()[0], name, "year-month-day, which has one reading"
-            )
+        if day_first is None:
+            day_first, *other = self.date_orders(name)
+            if other:
+                row = cells.str.contains(_NUMERIC_DATE).arg_true()[0]
+                raise self.fault(row, name, "year-month-day, which has one reading")
+        cells = cells.str.replace(r"(\d:\d\d:\d\d):(\d{3})\b", "${1}.${2}")  # milliseconds
         seconds = np.empty(len(cells))
         for index, cell in enumerate(cells):
             try:

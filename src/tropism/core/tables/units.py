@@ -30,7 +30,7 @@ _SYMBOL = (
 _UNIT = re.compile(
     rf"(?:1?/)?{_SYMBOL}(?:[ ·*./]{_SYMBOL}){{0,3}}|[ymdhs]{{1,4}}([-/.: ][ymdhs]+)+"
 )
-_BRACKETED = re.compile(r"(.*?)\s*[(\[{]([^()\[\]{}]*)[)\]}]")
+_BRACKETED = re.compile(r"(.*?)\s*[(\[{（［]([^()\[\]{}（）［］]*)[)\]}）］]")
 _TRAILING = re.compile(r"(.+?)(?:\s+in\s+|\s*[/,_ ]\s*)(\S+)")
 
 

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -15,7 +15,14 @@ from tropism.core.errors import InputError, InputWarning, TropismError, needs_ex
 from tropism.core.files import PathLike, reading, suffix
 from tropism.core.inputs import declare_input
 from tropism.learn.bci.pauses import Note, read_discontinuous
-from tropism.learn.bci.roles import STEPWISE, channel_roles, trigger_codes
+from tropism.learn.bci.roles import (
+    CUE_SPAN,
+    NEIGHBOURS,
+    STEPWISE,
+    channel_roles,
+    leaps_at_cues,
+    trigger_codes,
+)
 from tropism.learn.ensemble.scores import Floats
 
 with needs_extra("bci"):
@@ -31,6 +38,7 @@ MAX_SAMPLES = 2**29
 _WORTH_TELLING = re.compile("does not match the file size|outside data range|Invalid tag")
 _SEAM = re.compile("boundary$|EDGE|New Segment", re.IGNORECASE)
 _SAMPLES_AT_ONCE = 2**21
+_CUES_CHECKED = 12
 
 
 def spellings(event: str) -> set[str]:
@@ -102,6 +110,9 @@ class Recording:
             raise InputError(f"{self.path}: a file that it names is missing ({error})") from error
         except Exception as error:
             kind, cause = FORMATS[suffix(self.path)], str(error) or type(error).__name__
+            if "read_epochs_eeglab" in cause:  # MNE has no type of error for this
+                message = "is cut into epochs; give the continuous recording that they came from"
+                raise InputError(f"{self.path}: {message}") from error
             raise InputError(f"{self.path}: is not {kind}, or is damaged ({cause})") from error
         for message in dict.fromkeys(str(each.message) for each in caught):
             if _WORTH_TELLING.search(message):
@@ -156,6 +167,22 @@ class Recording:
             rivals = f'"{holders[0]}" and "{holders[1]}"'
             raise InputError(f"{self.path}: both {rivals} hold the events' codes; keep one")
         return each[holders[0]] if holders else next(iter(each.values()), [])
+
+    def cue_locked(self, names: Sequence[str], cues: Sequence[Note]) -> set[str]:
+        """Those of the named channels that leap at the cues of some class."""
+        span, found = max(2, round(np.ptp(CUE_SPAN) * self.rate)), set[str]()
+        picks, length = [self.names.index(name) for name in names], (2 * NEIGHBOURS + 1) * span
+        for label in {cue.text for cue in cues}:
+            onsets = np.array([cue.onset for cue in cues if cue.text == label])
+            starts = np.rint((onsets + CUE_SPAN[0]) * self.rate).astype(int) - NEIGHBOURS * span
+            starts = starts[(starts >= 0) & (starts + length <= self._raw.n_times)]
+            if len(starts) >= 3:
+                with self._through_mne():
+                    around = [
+                        self._raw.get_data(picks, n, n + length) for n in starts[:_CUES_CHECKED]
+                    ]
+                found.update(compress(names, leaps_at_cues(np.array(around), span)))
+        return found
 
     def microvolts(self, picks: Sequence[int]) -> Floats:
         """The samples [channels, samples] of the channels at these places."""

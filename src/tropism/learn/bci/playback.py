@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import bdtr
 from threadpoolctl import threadpool_limits
 
 from tropism.core.errors import InputError, InputWarning, unknown
@@ -62,6 +63,8 @@ class Replay:
         The channels that all files share.
     course
         What the report draws.
+    chance_accuracy
+        Guessing the commonest class stays at or below this in 19 of 20 sessions of this length.
     """
 
     trials: list[int]
@@ -72,6 +75,7 @@ class Replay:
     channels: list[str]
     course: Course = field(metadata={"json": False})
     baseline_accuracy: float = float("nan")
+    chance_accuracy: float = float("nan")
 
 
 def replay(
@@ -143,7 +147,14 @@ def replay(
             user.name, method, feedback, calibration, truth, answers, [*history], weights, plain
         ),
         baseline_accuracy=float(np.mean(truth == plain)),
+        chance_accuracy=_chance(codes[rest]),
     )
+
+
+def _chance(codes: Integers) -> float:
+    """The 95th percentile of the accuracy that is binomial about the commonest class's share."""
+    count, share = len(codes), np.bincount(codes).max() / len(codes)
+    return float(np.argmax(bdtr(np.arange(count + 1), count, share) >= 0.95) / count)
 
 
 def _fires(right: bool, draw: float, errp: tuple[float, float]) -> bool:

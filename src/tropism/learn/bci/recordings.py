@@ -109,6 +109,9 @@ def features(
     first = os.fspath(opened[0].recording.path)
     if not labels:
         raise InputError(f"{first}: every trial leaves the recording or meets a bad span")
+    if repeats := len(covariances) - len({each.tobytes() for each in covariances}):
+        message = f"{repeats} trial(s) are copies of others, which flatters any accuracy"
+        warnings.warn(f"{first}: {message}; is a recording given twice?", InputWarning, 2)
     person = Person(first, np.array(covariances), np.array(labels, str), names)
     dropped = sum(len(each.cues) for each in opened) - len(labels)
     return Features(len(labels), names, dropped, person, left_out)
@@ -128,13 +131,19 @@ def open_cued(
     wanted = list(channels or _eeg_channels(first))
     if len(wanted) > MAX_CHANNELS:
         raise InputError(f"{paths[0]}: {len(wanted)} channels pass the limit of {MAX_CHANNELS}")
+    used = [first.names[place] for place in places(wanted, first.names, first.path)]
+    cues = _cues(opened, {str(event): label for event, label in events.items()})
+    locked = first.cue_locked(used, cues[0])
+    roles = first.roles | dict.fromkeys(locked, MARKER)
+    if locked and not channels:
+        message = f"left out {listed(sorted(locked))}, which leaps at the cues as a trigger does"
+        warnings.warn(f"{paths[0]}: {message}; --channels overrides", InputWarning, stacklevel=3)
+        wanted = used = [name for name in used if name not in locked]
     picks = [places(wanted, each.names, each.path) for each in opened]
-    used = [first.names[place] for place in picks[0]]
-    if markers := [name for name in used if first.roles[name] == MARKER]:
+    if markers := [name for name in used if roles[name] == MARKER]:
         message = f"{paths[0]}: {listed(markers)} seems to hold markers, which give the cues away"
         warnings.warn(message, InputWarning, stacklevel=3)
-    left_out = {name: role for name, role in first.roles.items() if name not in used}
-    cues = _cues(opened, {str(event): label for event, label in events.items()})
+    left_out = {name: role for name, role in roles.items() if name not in used}
     names = wanted if channels else _bare_if_distinct(wanted)
     return list(map(Cued, opened, picks, cues)), names, left_out
 

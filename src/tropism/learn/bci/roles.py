@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tropism.learn.bci.channels import bare
 from tropism.learn.ensemble.scores import Floats
@@ -11,6 +12,12 @@ from tropism.learn.ensemble.scores import Floats
 EEG, MARKER, OTHER_SENSOR, BAD, UNKNOWN = "EEG", "marker", "other sensor", "bad", "not an electrode"
 STEPWISE = 0.9
 """A channel that moves, but repeats the sample before this often, holds codes."""
+CUE_SPAN = (-0.1, 0.25)
+"""The seconds about a cue in which a trigger leaps, and neither brain nor muscle has answered."""
+CUE_LEAP = 15.0
+"""A trigger leaps there by so many times its usual deviation. EEG spans about five."""
+NEIGHBOURS = 5
+"""The usual deviation is that of so many such spans before the cue, or after it."""
 
 _MARKER = re.compile(
     r"(?<![a-z])(sti(m|\b|[\d_])|tri?g|mark|mrk|mkr|event|evt|status|sync|ttl|cue|label|class"
@@ -54,6 +61,19 @@ def channel_roles(
     left = [name for name, role in roles.items() if role == EEG]
     odd = [name for name in left if not (_ELECTRODE.match(name) or _ELECTRODE.match(bare(name)))]
     return roles | dict.fromkeys(odd if 2 * len(odd) <= len(left) else (), UNKNOWN)
+
+
+def leaps_at_cues(around: Floats, span: int) -> NDArray[np.bool_]:
+    """Say which channels leap at most cues, as a trigger that is wired to an EEG input does.
+
+    `around` [cues, channels, samples] holds `NEIGHBOURS` spans on each side of each cue's own.
+    If most channels leap, the cue itself disturbs the electrodes, and none is singled out.
+    """
+    spans = around.reshape(*around.shape[:2], 2 * NEIGHBOURS + 1, span)
+    before, own, after = np.split(spans, [NEIGHBOURS, NEIGHBOURS + 1], axis=2)
+    usual = np.maximum(*(np.median(side.std(axis=3), axis=2) for side in (before, after)))
+    leaping = (np.ptp(own[:, :, 0], axis=2) > CUE_LEAP * usual).mean(axis=0) > 0.75
+    return np.asarray(leaping & (2 * leaping.sum() <= len(leaping)))
 
 
 def trigger_codes(samples: Floats) -> list[tuple[int, str]]:

@@ -16,6 +16,8 @@ from tropism.learn.identification import Checks, Model, Stepper
 from tropism.learn.identification.arrays import Array
 
 MAX_SAMPLES = 1_000_000
+SETTLING_HORIZONS = (3, 12)
+"""A run of no given duration goes so far past the last change; further if it has not settled."""
 
 
 @dataclass(frozen=True)
@@ -97,17 +99,22 @@ def simulate_loop(
         raise InputError("the plant must have the model's inputs, outputs and sample period")
     if not 0 < gain < math.inf:
         raise InputError(f"the gain is {gain}; expected a positive number")
-    times = _times(controller)
-    with threadpool_limits(1, user_api="blas"), np.errstate(all="ignore"):
-        u, y, seconds = _run(controller, Stepper(plant), times, gain, seed)
-        return _judged(controller, times, u, y, seconds, tolerance)
+    for horizons in SETTLING_HORIZONS:
+        times = _times(controller, horizons)
+        with threadpool_limits(1, user_api="blas"), np.errstate(all="ignore"):
+            u, y, seconds = _run(controller, Stepper(plant), times, gain, seed)
+            run = _judged(controller, times, u, y, seconds, tolerance)
+        stuck = np.isnan(y).any() or any(_at_limits(controller, u[-1]))
+        if run.met or stuck or controller.specification.duration:
+            break
+    return run
 
 
-def _times(controller: Controller) -> Array:
+def _times(controller: Controller, horizons: int) -> Array:
     schedules = [goal.setpoint for goal in controller.goals]
     schedules += [each for role in controller.roles for each in (role.measured, role.load)]
     dt, last = controller.model.summary.dt, max((s[-1][0] for s in schedules if s), default=0)
-    duration = controller.specification.duration or last + 3 * controller.horizon * dt
+    duration = controller.specification.duration or last + horizons * controller.horizon * dt
     if not 1 <= duration / dt <= MAX_SAMPLES:
         raise InputError(
             f"the run would have {duration / dt:,.0f} samples; expected 1 to {MAX_SAMPLES:,}"

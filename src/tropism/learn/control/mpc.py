@@ -17,6 +17,7 @@ from tropism.learn.control.prediction import (
     step_responses,
 )
 from tropism.learn.control.programme import Bounds, MoveProgramme
+from tropism.learn.control.readings import ReadingGate
 from tropism.learn.control.specification import (
     MAX_HORIZON,
     OutputGoal,
@@ -25,6 +26,7 @@ from tropism.learn.control.specification import (
 )
 from tropism.learn.identification import Model, Stepper
 from tropism.learn.identification.arrays import Array
+from tropism.learn.identification.screening import is_code
 
 Part = TypeVar("Part")
 
@@ -37,6 +39,8 @@ SLOPE_SPAN = 0.2
 zone does not hide an input's effect. They are renewed once some variable has moved half as far."""
 LEAST_NOISE = 0.01
 """No reading is trusted to better than this share of its output's spread."""
+CODE_DISTANCE = 10.0
+"""An input's reading that leaps by so many spreads, to a value such as -999, is a logger's code."""
 INPUT_DRIFT, OUTPUT_DRIFT = 0.5, 0.1
 """How far the disturbances walk in a sample, in units of the readings' noise."""
 
@@ -105,6 +109,11 @@ class Controller:
         self._set_up_programme()
         self.reset()
 
+    @property
+    def rejected(self) -> int:
+        """Readings since `reset` that leapt as a sensor's fault does, and were taken as lost."""
+        return self._gate.rejected
+
     def _size_up(self) -> None:
         """Choose the horizon and the outputs' scale, from the model at its mean inputs."""
         point = self.model.operating_point
@@ -127,6 +136,16 @@ class Controller:
         reach = 3 * np.linalg.norm(np.hstack(slopes[2:]) * self._scales, axis=1)
         sizes = np.minimum(sizes, reach)
         self.output_scale: Array = np.maximum(sizes, self._stepper.noise)
+        # An output may leap as far as a move across an input's limits takes it in one sample.
+        spans = np.nan_to_num(np.ptp(self._limits, axis=0) / self._input_scale, posinf=10)
+        moves = np.abs(np.diff(steered[: self.horizon], axis=0, prepend=0)).max(axis=0) @ spans
+        noise = 2 * np.array([goal.noise for goal in self.goals])
+        usual_outputs = self._stepper.hold(self._stepper.steady_state(point), point)[0][0]
+        self._gated = (
+            self.model.outputs,
+            np.max([self.output_scale, moves, noise, 2 * self._stepper.noise], axis=0),
+            usual_outputs,
+        )
 
     def _set_up_programme(self) -> None:
         self._edges = block_edges(self.horizon)
@@ -161,6 +180,7 @@ class Controller:
         """Start a new run at time 0. The first step takes the plant to be near rest."""
         self.fallbacks, self._sample = 0, 0
         self._u = self.start.copy()
+        self._gate = ReadingGate(*self._gated)
         self._schedules = [goal.setpoint or [(0.0, 0.0)] for goal in self.goals]
         self._targets, self._targets_last_until = np.zeros(0), -math.inf
 
@@ -190,6 +210,7 @@ class Controller:
         """
         readings, standing = self._checked(seen)
         self._take(setpoints or {})
+        readings, standing = self._gate.passed(readings), self._without_codes(standing)
         if not self._sample:
             self._begin(standing)
         observer, moved = self._observer, self.manipulated
@@ -210,15 +231,25 @@ class Controller:
     def _checked(self, seen: Mapping[str, float]) -> tuple[Array, Array]:
         def reading(name: str, otherwise: float | None = None, lost: bool = False) -> float:
             value = seen.get(name, otherwise)
-            if value is None or not (math.isfinite(value) or (lost and math.isnan(value))):
+            if value is None:
+                raise InputError(f'the reading "{name}" is missing; there are: {", ".join(seen)}')
+            if not (math.isfinite(value) or (lost and math.isnan(value))):
                 raise InputError(f'the reading "{name}" is {value}; expected a finite number')
             return value
 
-        inputs = zip(self.model.inputs, self.roles, self._u.tolist(), strict=True)
-        return (
-            np.array([reading(name, lost=True) for name in self.model.outputs], dtype=float),
-            np.array([reading(n, None if r.measured else u) for n, r, u in inputs], dtype=float),
-        )
+        model = self.model
+        inputs = zip(model.inputs, self.roles, self._u.tolist(), strict=True)
+        u = np.array([reading(n, None if r.measured else u) for n, r, u in inputs], dtype=float)
+        return np.array([reading(name, lost=True) for name in model.outputs], dtype=float), u
+
+    def _without_codes(self, u: Array) -> Array:
+        """An input may step as it likes, so only a code far from its last value is a fault."""
+        leaps = np.abs(u - self._u) > CODE_DISTANCE * self.model.input_spread
+        for place in leaps.nonzero()[0].tolist():
+            if is_code(u[place]):
+                self._gate.reject(self.model.inputs[place], u[place])
+                u[place] = self._u[place]
+        return u
 
     def _take(self, setpoints: Mapping[str, float]) -> None:
         if not setpoints:

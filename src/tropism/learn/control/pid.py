@@ -6,7 +6,7 @@ setting is then checked on the whole linearised model, and slowed until it is ro
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,12 @@ from tropism.learn.identification.arrays import Array
 
 RESPONSE_ROWS = 2**16
 """A step response that still climbs evenly after so many samples is an integrator's."""
+WHOLE_STEP_ROWS = 2**13
+"""A nonlinear model is run for so many samples after a step."""
+DISAGREEMENT = 0.2
+"""Averaged models whose gains scatter by this share of the gain earn a warning."""
+LEAST_EFFECT = 0.5
+"""A path gets no settings if its effect in the log is below this share of the model's error."""
 DERIVATIVE_FILTER = 10.0
 """The derivative is filtered with a time constant of `td` over this."""
 
@@ -58,7 +64,8 @@ class LoopTuning:
     relative_gain
         Bristol's, if there are as many inputs as outputs. Pair those near 1.
     pi, pid
-        Settings for this loop with the others open; None if none is robust.
+        Settings for this loop with the others open. None if none is robust, or if the effect is
+        too small to tell.
     warnings
         Why the figures may mislead.
     """
@@ -99,7 +106,8 @@ def tune_pid(
     Parameters
     ----------
     model
-        A fitted model. A nonlinear one is linearised at the steady state of its mean inputs.
+        A fitted model. A nonlinear black box answers steps of the size that it was fitted on,
+        about the mean inputs. Any other model is linearised at their steady state.
     at
         Values of an LPV model's scheduling columns.
     closed_loop_time
@@ -122,6 +130,12 @@ def tune_pid(
     if not np.isfinite(A).all() or np.abs(np.linalg.eigvals(A)).max() > 1 + 0.1 / RESPONSE_ROWS:
         raise InputError("the model is unstable at its mean inputs; use `identify control` for it")
     responses = step_responses(A, B[:, : model.driving], C, D[:, : model.driving], RESPONSE_ROWS)
+    if model.summary.kind == "nonlinear":
+        for column in range(model.driving):
+            if (whole := _whole_step(stepper, point, column)) is not None:
+                responses[:, :, column] = whole[-1]
+                responses[: len(whole), :, column] = whole
+    member_gains = [_member_gains(model, point, column) for column in range(model.driving)]
     relative, found = _relative_gains(responses[-1]), []
     wanted = closed_loop_time and closed_loop_time / dt
     for (row, column), _ in np.ndenumerate(responses[0]):
@@ -130,15 +144,61 @@ def tune_pid(
         pi, pid = (
             _robust(rule, lag, response, wanted, max_sensitivity, dt) for rule in (_simc, _imc)
         )
+        doubts = list(_doubts(lag, pi, max_misfit))
+        gains = member_gains[column][:, row]
+        if not lag.integrating and len(gains) > 1 and gains.std() > DISAGREEMENT * abs(lag.gain):
+            doubts.append(
+                f"the log leaves the gain open: the averaged models give {gains.min():.3g} "
+                f"to {gains.max():.3g}"
+            )
+        if lag.gain and _is_lost(model, stepper, response, row, column):
+            pi = pid = None
+            doubts = ["the effect is too small to tell from the model's error"]
         share = None if relative is None else float(relative[row, column])
         found.append(
             LoopTuning(
                 model.inputs[column], model.outputs[row], lag.gain / (dt if lag.integrating else 1),
                 lag.time_constant * dt, lag.dead_time * dt, lag.integrating, lag.misfit, share,
-                pi, pid, list(_doubts(lag, pi, max_misfit)),
+                pi, pid, doubts,
             )
         )  # fmt: skip
     return found
+
+
+def _whole_step(stepper: Stepper, point: Array, column: int) -> Array | None:
+    """The mean answer [rows, m] to a step up and one down across an input's spread, for each unit.
+
+    Between the levels of its log, a black box can have any slope. None if a run does not settle.
+    """
+    model, ends = stepper.model, np.tile(point, (2, 1))
+    middle, spread = point[column], model.input_spread[column]
+    if model.input_range is not None:
+        low, high = model.input_range[:, column]
+        middle = min(max(middle, low + spread), high - spread)
+    ends[:, column] = middle - spread, middle + spread
+    answers = []
+    with np.errstate(all="ignore"):
+        for before, after in (ends, ends[::-1]):
+            state = stepper.steady_state(before)
+            held, stepped = (stepper.hold(state, u, WHOLE_STEP_ROWS)[0] for u in (before, after))
+            answers.append((stepped - held) / (after - before)[column])
+        answer = np.mean(answers, axis=0)
+        late = np.ptp(answer[-WHOLE_STEP_ROWS // 4 :], axis=0) / np.abs(answer).max(axis=0)
+    return answer if (late < 1e-3).all() else None
+
+
+def _member_gains(model: Model, point: Array, column: int) -> Array:
+    """The gains [members, m] from one input, of those of several averaged models that settle."""
+    alone = [replace(model, members=[member]) for member in model.members]
+    answers = [_whole_step(Stepper(each), point, column) for each in alone if len(alone) > 1]
+    return np.reshape([each[-1] for each in answers if each is not None], (-1, len(model.outputs)))
+
+
+def _is_lost(model: Model, stepper: Stepper, response: Array, row: int, column: int) -> bool:
+    """Say whether a step of an input's spread moves an output by far less than the model errs."""
+    error = max(model.summary.rmse[model.outputs[row]], stepper.noise[row])
+    effect = np.abs(response[:WHOLE_STEP_ROWS]).max() * model.input_spread[column]
+    return bool(effect < LEAST_EFFECT * error)
 
 
 def _relative_gains(gains: Array) -> Array | None:

@@ -100,7 +100,8 @@ class Specification(Document):
     horizon
         Samples to look ahead; by default, until the step responses have settled.
     duration
-        The length of a simulation; by default, until three horizons after the last change.
+        The length of a simulation; by default, until three horizons after the last change, or
+        twelve if the loop has not settled by then.
     preview
         Whether the controller knows coming set points, and moves ahead of them.
     disturbance_speed

@@ -17,6 +17,7 @@ from .settings import Screening as Screening
 from .settings import SearchSpace as SearchSpace
 from .settings import Selection as Selection
 from .settings import Settings as Settings
+from .settings import StepTests as StepTests
 from .settings import Timing as Timing
 from .stepper import Stepper as Stepper
 from .storage import load_model as load_model

@@ -13,12 +13,14 @@ from scipy.special import fdtrc
 from tropism.learn.identification.arrays import Array, Indices
 from tropism.learn.identification.refine import Record
 from tropism.learn.identification.settings import Checks
-from tropism.learn.identification.starts import MOST_WINDOWS, delayed, filled, regress
+from tropism.learn.identification.starts import MOST_WINDOWS, delayed, filled, find_delays, regress
 
 LAGS = 8
 """The past that the regressions see, in rows."""
 _ROUNDING = 1e-5
 """An innovation with less variance than this, of a signal of variance 1, is no innovation."""
+_CLEAR_EVIDENCE = 20.0
+"""Twice the logarithm of a likelihood ratio that leaves no doubt."""
 
 
 class _Test(NamedTuple):
@@ -69,6 +71,22 @@ def unaffected_outputs(records: Sequence[Record], delays: Indices, checks: Check
         if _f_test(target, own, _regressors(u)[:, :-1]).p_value > checks.significance:
             found[output] = _left(own, target).std()
     return found
+
+
+def foretells_better(mended: Record, logged: Record, column: int) -> bool:
+    """Say whether the outputs follow the `mended` inputs clearly better than the `logged` ones."""
+    centre, spread = logged.u.mean(axis=0), logged.u.std(axis=0) + 1e-300
+    y = filled(logged).y
+    y = (y - y.mean(axis=0)) / (y.std(axis=0) + 1e-300)
+    errors = []
+    for record in (mended, logged):
+        scaled = Record((record.u - centre) / spread, y)
+        u, past = _windows([delayed(scaled, find_delays([scaled], [column]))], LAGS)
+        regressors = _regressors(u, past[:, :, 1:])
+        if len(u) < 2 * regressors.shape[1]:
+            return False
+        errors.append(np.mean(_left(regressors, past[:, :, 0]) ** 2, axis=0) + 1e-12)
+    return bool(len(u) * np.log(errors[1] / errors[0]).sum() > _CLEAR_EVIDENCE)
 
 
 def feedback(records: Sequence[Record], checks: Checks) -> list[tuple[int, int]]:

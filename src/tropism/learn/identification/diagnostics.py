@@ -8,10 +8,10 @@ import numpy as np
 
 from tropism.learn.identification import causality
 from tropism.learn.identification.arrays import Array, Indices
-from tropism.learn.identification.model import Estimate
+from tropism.learn.identification.model import Estimate, rmse
 from tropism.learn.identification.records import Logs
 from tropism.learn.identification.refine import Fit, Record, covariance
-from tropism.learn.identification.settings import Checks
+from tropism.learn.identification.settings import Checks, StepTests
 from tropism.learn.identification.statespace import StateSpace
 
 if TYPE_CHECKING:
@@ -32,16 +32,22 @@ def gains(
     settled = np.linalg.inv(np.eye(n) - weights[:n, :n])
     left = np.hstack([weights[n:, :n] @ settled, np.eye(len(logs.outputs))])
     right = np.vstack([settled @ weights[:n, n:], np.eye(len(logs.inputs) + 1)])
-    values, found = weights[n:] @ right, {}
-    for i, output in enumerate(logs.outputs):
-        for j, name in enumerate(logs.inputs):
-            slope = np.outer(left[i], right[:, j]).ravel()
-            used = np.flatnonzero(slope)
-            with np.errstate(invalid="ignore"):
-                std = np.sqrt(abs(slope[used] @ spread[np.ix_(used, used)] @ slope[used]))
-            estimate = Estimate(float(values[i, j] * units[i, j]), float(std * units[i, j]))
-            found[f"gain from {name} to {output}"] = estimate
-    return found
+    errors = np.empty(units.shape)
+    for i, j in np.ndindex(units.shape):
+        slope = np.outer(left[i], right[:, j]).ravel()
+        used = np.flatnonzero(slope)
+        with np.errstate(invalid="ignore"):
+            errors[i, j] = np.sqrt(abs(slope[used] @ spread[np.ix_(used, used)] @ slope[used]))
+    return named_gains((weights[n:] @ right)[:, :-1] * units, errors * units, logs)
+
+
+def named_gains(values: Array, errors: Array, logs: Logs) -> dict[str, Estimate]:
+    """Gains [outputs, inputs] and their standard errors, under their names in a summary."""
+    return {
+        f"gain from {name} to {output}": Estimate(float(values[i, j]), float(errors[i, j]))
+        for i, output in enumerate(logs.outputs)
+        for j, name in enumerate(logs.inputs)
+    }
 
 
 def weak_inputs(logs: Logs, schedule: Sequence[int], checks: Checks) -> Iterator[str]:
@@ -50,7 +56,10 @@ def weak_inputs(logs: Logs, schedule: Sequence[int], checks: Checks) -> Iterator
     moving = np.ptp(u, axis=0) > 0
     for index, name in enumerate(logs.inputs):
         if not moving[index]:
-            yield f'the input "{name}" is constant, so the data cannot show its effect'
+            yield (
+                f'the input "{name}" is constant, so the data cannot show its effect; '
+                "if it was stepped as the log began, add a first row with its value before"
+            )
         elif index not in schedule and all(_few_tones(r.u[:, index], checks) for r in logs.records):
             yield (
                 f'the input "{name}" excites too few frequencies, so the model may be wrong at '
@@ -93,7 +102,7 @@ def poor_outputs(
             or error
             > max(checks.poor_fit * np.nanstd(unseen[:, index]), checks.small_error * spread)
             # More than noise is left, and no input helps to foretell the next row.
-            or error > 2 * innovations[index] * spread
+            or error > np.maximum(2 * innovations[index], checks.tiny_error) * spread
         ):
             yield (
                 f'the model fails on rows that it did not see: it misses "{name}" by {error:.3g} '
@@ -104,6 +113,42 @@ def poor_outputs(
             yield (
                 f'the free run misses "{name}" by {errors[name] / spread:.0%} of its spread; '
                 "an input may be missing"
+            )
+
+
+def idle_inputs(
+    logs: Logs, idle_errors: Array, errors: Mapping[str, float], checks: Checks
+) -> Iterator[str]:
+    """Warnings about outputs that the model follows as well with its inputs held still.
+
+    An initial state can replay a trend or a cycle, also on later rows, with no input's help.
+    """
+    u, y = (np.concatenate(side) for side in zip(*logs.records, strict=True))
+    for (name, error), idle, readings in zip(errors.items(), idle_errors.T, y.T, strict=True):
+        moves = np.ptp(u, axis=0).any() and np.nanstd(readings) > 0
+        if moves and (rmse(idle) or 0) < checks.least_effect * error:
+            yield (
+                f'the model follows "{name}" as well with the inputs held still, so it only '
+                "replays this log's course; the inputs may not be what drives it"
+            )
+
+
+def unseen_rests(rests: Sequence[int], settings: StepTests) -> Iterator[str]:
+    """A warning if a step test has too few rows before its step to show that the plant rested."""
+    if few := [rows for rows in rests if 0 < rows < settings.seen_rest]:
+        yield (
+            f"only {min(few)} row(s) come before the first step, and the plant is taken to have "
+            "been at rest there; if it was not, the gain is wrong"
+        )
+
+
+def open_gains(gains: Mapping[str, Estimate], units: Array, settings: StepTests) -> Iterator[str]:
+    """Warnings about a step test's gains. `units` are the outputs' spreads over the inputs'."""
+    for (name, gain), unit in zip(gains.items(), units.ravel(), strict=False):
+        if settings.open_gain * unit < gain.std < np.inf:
+            yield (
+                f"the {name} is open ({gain.value:.3g} ± {gain.std:.2g}), as when the output "
+                "has not settled; log for longer, unless the plant integrates"
             )
 
 

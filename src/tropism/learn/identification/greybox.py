@@ -142,9 +142,15 @@ def _improve(
             agreed = len(fits) > 3 and fits[2].error < 1.002 * fits[0].error
             if agreed or time.monotonic() > began + 0.4 * seconds:
                 break
+    # Too few substeps can pass for a slow plant, so the best fit is judged with enough of them.
+    fits = [refine(_resolved(fits[0], heads, loss, settings), heads, loss, steps=0)]
+    if not fits[0].error < settings.poor_start**2:
+        deadline = max(began + 0.6 * seconds, time.monotonic() + seconds / 4)
+        fits += _in_other_units(guess, heads, loss, deadline, settings)
+        fits.sort(key=lambda fit: fit.error)
     if not math.isfinite(fits[0].error):
         return
-    fit, several = _resolved(fits[0], heads, loss, settings), records[0].y.shape[1] > 1
+    fit, several = fits[0], records[0].y.shape[1] > 1
     least = 1e-6 / loss.weights
     for _ in range(1 + several):
         if several:  # a precise sensor counts for more
@@ -154,6 +160,35 @@ def _improve(
         yield fit, loss
     deadline = max(began + 0.9 * seconds, time.monotonic() + seconds / 4)
     yield _steadied(fit, records, loss, deadline, settings), loss
+
+
+def _in_other_units(
+    guess: Fit[GreyBox], records: Sequence[Record], loss: Loss, deadline: float,
+    settings: GreyBoxSearch,
+) -> list[Fit[GreyBox]]:  # fmt: skip
+    """A fit from guesses that suit another unit of time than the log's, if they do.
+
+    It is made at a false sample period, which then moves to the true one by small factors.
+    """
+    period = guess.dynamics.period
+
+    def fitted(fit: Fit[GreyBox], pace: float) -> Fit[GreyBox]:
+        paced = replace(fit, dynamics=replace(fit.dynamics, period=period * pace))
+        paced = _resolved(paced, records, loss, settings)
+        return refine(paced, records, loss, steps=25, deadline=deadline)
+
+    for pace in settings.paces:
+        if time.monotonic() > deadline:
+            break
+        if (fit := fitted(guess, pace)).error < settings.poor_start**2:
+            for between in np.geomspace(pace, 1, math.ceil(abs(math.log(pace, 1.5))) + 1)[1:]:
+                fit = fitted(fit, float(between))
+            sizes = fit.dynamics.sizes.copy()
+            values = np.abs(fit.dynamics.parameters)
+            sizes[: len(values)] = np.where(values > 0, values, 1)
+            fit = replace(fit, dynamics=replace(fit.dynamics, sizes=sizes))
+            return [refine(_resolved(fit, records, loss, settings), records, loss, steps=0)]
+    return []
 
 
 def _steadied(

@@ -12,8 +12,9 @@ from threadpoolctl import threadpool_limits
 
 from tropism.core.errors import InputError, unknown
 from tropism.core.files import PathLike
-from tropism.learn.identification import diagnostics, validation
+from tropism.learn.identification import diagnostics, steptests, validation
 from tropism.learn.identification.arrays import Array, columns
+from tropism.learn.identification.choice import Candidate
 from tropism.learn.identification.member import Member, consensus
 from tropism.learn.identification.model import Estimate, Model, Scaling, Summary, rmse
 from tropism.learn.identification.records import Logs, read_logs
@@ -23,6 +24,7 @@ from tropism.learn.identification.search import Search
 from tropism.learn.identification.settings import Settings
 from tropism.learn.identification.starts import delayed
 from tropism.learn.identification.statespace import StateSpace
+from tropism.learn.identification.validation import Validation
 
 if TYPE_CHECKING:
     from tropism.learn.identification.equations import Equations
@@ -38,6 +40,8 @@ class _Found(NamedTuple):
     summary: Summary
     members: list[Member]
     fitted: Array
+    idle: Array
+    """The run over the fitted rows with the inputs held at their means."""
     unseen: Array
     """The readings that validation left out."""
     unseen_run: Array
@@ -220,9 +224,12 @@ class Identifier:
         run = np.nan_to_num(found.unseen_run, nan=1e100).clip(-1e100, 1e100)  # it may diverge
         unseen = dict(zip(logs.outputs, map(rmse, (found.unseen - run).T), strict=True))
         delays = found.members[0].delays
+        poor = [
+            *diagnostics.poor_outputs(logs, scaled, delays, errors, unseen, found.unseen, checks)
+        ]
         warnings = [
             *diagnostics.closed_loops(logs, scaled, checks),
-            *diagnostics.poor_outputs(logs, scaled, delays, errors, unseen, found.unseen, checks),
+            *(poor or diagnostics.idle_inputs(logs, y - found.idle, errors, checks)),
             *logs.warnings,
             *diagnostics.weak_inputs(logs, schedule, checks),
             *found.summary.warnings,
@@ -243,32 +250,57 @@ class Identifier:
     def _black_box(
         self,
         logs: Logs,
-        records: Sequence[Record],
+        scaled: Sequence[Record],
         scalings: Sequence[Scaling],
         schedule: Sequence[int],
     ) -> _Found:
         if not logs.inputs:
             raise InputError("a black-box model needs at least one input")
-        # Compile, if need be, before the clock starts.
-        idle = StateSpace.linear(np.zeros((2, 3)), np.zeros((2, 1)))
-        idle.run(np.zeros(1), Record(np.zeros((1, 1)), np.zeros((1, 1))))
-        search = Search(records, self.kind, schedule, self.random_state, self.settings)
-        found, checked = search.run(self.seconds)
+        tests = self.settings.step_tests
+        rests = [steptests.resting_rows(record, tests) for record in scaled]
+        records = [steptests.lengthened(*pair, tests) for pair in zip(scaled, rests, strict=True)]
+        found, checked, interrupted = self._search(records, schedule)
+        process = None
+        if all(rests) and self.kind in ("auto", "linear") and not (schedule or interrupted):
+            from tropism.learn.identification.process import process_if_preferred
+
+            if process := process_if_preferred(found, checked, records, self.settings):
+                found, checked = [process.candidate], process.checked
         members, runs = zip(*(Member.of(c.fit, c.delays, records) for c in found), strict=True)
         kinds = {candidate.kind for candidate in found}
         limited = np.isfinite(found[0].fit.dynamics.network.limits).any()
         kind = "nonlinear" if "nonlinear" in kinds or limited else max(kinds)
-        gains = {}
-        if kind == "linear" and len(found) == 1:
+        gains, units = {}, scalings[1].scale[:, None] / scalings[0].scale
+        if process:
+            gains = diagnostics.named_gains(
+                process.gains * units, process.gain_errors * units, logs
+            )
+        elif kind == "linear" and len(found) == 1:
             shifted = [delayed(record, found[0].delays) for record in records]
-            units = scalings[1].scale[:, None] / scalings[0].scale
             gains = diagnostics.gains(found[0].fit, shifted, units, logs)
+        notes = list(diagnostics.unseen_rests(rests, tests))
+        if process or (all(rests) and units.size == 1):
+            notes += diagnostics.open_gains(gains, units, tests)
         order = sum(member.dynamics.order + int(member.delays.sum()) for member in members)
-        summary = Summary(
-            kind, order, len(members), 1.0, {}, gains, [], interrupted=search.interrupted
-        )
-        scaled = consensus(runs, kind), checked.readings, consensus(checked.runs, kind)
-        return _Found(summary, list(members), *map(scalings[1].undo, scaled))
+        summary = Summary(kind, order, len(members), 1.0, {}, gains, notes, interrupted=interrupted)
+        pairs = zip(records, scaled, strict=True)
+        logged = np.concatenate([np.arange(len(r.u))[::-1] < len(own.u) for r, own in pairs])
+        fitted = consensus(runs, kind)[logged]
+        idle = consensus([_idle_run(c.fit, records) for c in found], kind)[logged]
+        outputs = fitted, idle, checked.readings, consensus(checked.runs, kind)
+        return _Found(summary, list(members), *map(scalings[1].undo, outputs))
+
+    def _search(
+        self, records: Sequence[Record], schedule: Sequence[int]
+    ) -> tuple[list[Candidate], Validation, bool]:
+        """The chosen free models, their validation, and whether Ctrl-C cut the search short."""
+        # Compile, if need be, before the clock starts.
+        idle = StateSpace.linear(np.zeros((2, 3)), np.zeros((2, 1)))
+        idle.run(np.zeros(1), Record(np.zeros((1, 1)), np.zeros((1, 1))))
+        straight = not schedule and steptests.shows_no_curve(records, self.settings.step_tests)
+        kind = "linear" if self.kind == "auto" and straight else self.kind
+        search = Search(records, kind, schedule, self.random_state, self.settings)
+        return *search.run(self.seconds), search.interrupted
 
     def _grey_box(self, logs: Logs, equations: "Equations", dt: float) -> _Found:
         from tropism.learn.identification.greybox import fit_constants, track
@@ -302,7 +334,16 @@ class Identifier:
         summary = Summary(
             "greybox", fit.dynamics.order, 1, dt, {}, estimates, warnings, paths, spreads, cut
         )
-        return _Found(summary, [member], fitted, checked.readings, checked.runs[0])
+        idle = _idle_run(fit, records)
+        return _Found(summary, [member], fitted, idle, checked.readings, checked.runs[0])
+
+
+def _idle_run(fit: Fit[Any], records: Sequence[Record]) -> Array:
+    runs = []
+    for start, (u, y) in zip(fit.starts, records, strict=True):
+        held = Record(np.tile(u.mean(axis=0), (len(u), 1)), np.full(y.shape, np.nan))
+        runs.append(fit.dynamics.run(start, held)[0])
+    return np.asarray(np.nan_to_num(np.concatenate(runs), nan=1e100).clip(-1e100, 1e100))
 
 
 def _place(column: str | int, names: Sequence[str]) -> int:

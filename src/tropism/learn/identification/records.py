@@ -12,6 +12,7 @@ import numpy as np
 from tropism.core.errors import InputError, InputWarning
 from tropism.core.files import PathLike
 from tropism.learn.identification.refine import Record
+from tropism.learn.identification.resampling import resampled
 from tropism.learn.identification.settings import Timing
 
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ def read_logs(
     time_unit
         The clock's unit, `mm:ss` or `hh:mm`, where the header does not say.
     timing
-        How even the clock must be.
+        How even the clock must be, and whether to resample.
 
     Returns
     -------
@@ -99,6 +100,7 @@ def read_logs(
         If a column is missing, an input cell is empty, or the clock is uneven or ambiguous.
     """
     from tropism.core.tables import column_key, read_table
+    from tropism.learn.identification.cells import plain_cells
     from tropism.learn.identification.timing import find_sampling
 
     keys = [column_key(name) for name in (*inputs, *outputs)]
@@ -106,22 +108,31 @@ def read_logs(
         if keys[index] in keys[:index]:
             raise InputError(f'the column "{name}" is named twice among inputs and outputs')
     limits = timing or Timing()
-    records, samplings, notes = [], [], list[str]()
+    records, notes = [], list[str]()
+    samplings: list[tuple[PathLike, Sampling]] = []
     roles: dict[str, str] = {}
     units: dict[str, str] = {}
     for path in paths:
         with _noting(notes):
             table = read_table(path, expect=[time or "time", *inputs, *outputs])
         found = {name: table.find_quantity(name) for name in (*inputs, *outputs)}
-        record = _record(table, found, len(inputs), need_outputs)
+        table, words = plain_cells(table, [found[name] or name for name in outputs])
+        notes += words
+        record = _record(table, found, len(inputs), need_outputs, limits.resample)
         signals = {c: "input" if n in inputs else "output" for n, c in found.items() if c}
         sampling = find_sampling(table, signals, column=time, unit=time_unit, dt=dt, limits=limits)
         if sampling:
-            samplings.append((path, sampling))
             signals = {sampling.column: "clock"} | signals
             notes += _clock_warnings(path, sampling, limits)
             if sampling.newest_first:
                 record = Record(record.u[::-1].copy(), record.y[::-1].copy())
+            if limits.resample:
+                sampling = sampling._replace(period=_grid_period(sampling, samplings, dt, dt_unit))
+                record, note = resampled(record, sampling.times, sampling.period, str(path))
+                notes.append(note)
+            samplings.append((path, sampling))
+        elif limits.resample:
+            raise InputError(f"{path}: has no clock to resample by; name it with --time")
         records.append(record)
         roles |= {name: signals.get(name, "unused") for name in table.names}
         for name, column in found.items():
@@ -142,10 +153,10 @@ def _noting(notes: list[str]) -> Iterator[None]:
 
 
 def _record(
-    table: "Table", columns: Mapping[str, str | None], inputs: int, need_outputs: bool
+    table: "Table", columns: Mapping[str, str | None], inputs: int, need_outputs: bool, gaps: bool
 ) -> Record:
     names = [column or name for name, column in columns.items()]
-    u = table.matrix(names[:inputs])
+    u = table.matrix(names[:inputs], missing=gaps)
     if not len(table):
         raise InputError(f"{table.source}: has no rows")
     y = np.full((len(table), len(names) - inputs), np.nan)
@@ -165,6 +176,26 @@ def _clock_warnings(path: PathLike, sampling: "Sampling", limits: Timing) -> Ite
         )
 
 
+def _converted(period: float, unit: str | None, wanted: str | None) -> float:
+    """A period in the `wanted` unit. If either unit is unknown, they are taken to be the same."""
+    from tropism.core.tables import SECONDS_IN
+
+    return period * (SECONDS_IN[unit] / SECONDS_IN[wanted] if unit and wanted else 1)
+
+
+def _grid_period(
+    sampling: "Sampling",
+    earlier: Sequence[tuple[PathLike, "Sampling"]],
+    dt: float | None,
+    dt_unit: str | None,
+) -> float:
+    """The period to resample at, in this clock's unit: the given one, or the first file's."""
+    first = earlier[0][1] if earlier else sampling
+    if dt is not None and not 0 < dt < math.inf:
+        raise InputError(f"dt is {dt}; expected a positive number")
+    return _converted(dt or first.period, dt_unit or first.unit, sampling.unit)
+
+
 def _common_period(
     samplings: Sequence[tuple[PathLike, "Sampling"]],
     dt: float | None,
@@ -172,16 +203,11 @@ def _common_period(
     limits: Timing,
 ) -> tuple[float | None, str | None, str]:
     """The period on which all clocks and `dt` agree, its unit, and where it came from."""
-    from tropism.core.tables import SECONDS_IN
-
     if not samplings:
         return dt, dt_unit, "given" if dt is not None else "no clock found, so time counts in rows"
     first = samplings[0][1]
     unit = dt_unit or first.unit
-    periods = [
-        each.period * (SECONDS_IN[each.unit] / SECONDS_IN[unit] if each.unit and unit else 1)
-        for _, each in samplings
-    ]
+    periods = [_converted(each.period, each.unit, unit) for _, each in samplings]
     expected = dt or periods[0]
     for (path, _), period in zip(samplings, periods, strict=True):
         if not math.isclose(period, expected, rel_tol=limits.period_tolerance):

@@ -1,4 +1,4 @@
-"""Readings that the plant did not make: a logger's codes, dropouts and lone spikes.
+"""Readings that the plant did not make: a logger's codes, dropouts, spikes, a stuck sensor.
 
 A plant moves by steps that resemble the steps next to them. A fault leaps away, stays at one
 value, and leaps back, and no input explains it.
@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from tropism.learn.identification.arrays import Array, Indices, Mask
+from tropism.learn.identification.causality import foretells_better
 from tropism.learn.identification.records import Logs
 from tropism.learn.identification.refine import Record, correlation
 from tropism.learn.identification.settings import Screening
@@ -35,7 +36,10 @@ def screened(logs: Logs, settings: Screening) -> Logs:
         for column, bad in zip(record.y.T, bad_y.T, strict=True):
             alike = bad[:, None] & (record.u == column[:, None])
             bad_u |= alike & (_held(record.u, alike) != record.u)
-        records.append(Record(_held(record.u, bad_u), np.where(bad_y, np.nan, record.y)))
+        y = np.where(bad_y, np.nan, record.y)
+        if settings.detect:
+            bad_u |= _input_dropouts(Record(_held(record.u, bad_u), y), settings)
+        records.append(Record(_held(record.u, bad_u), y))
         columns = zip(
             faults.values(), np.hstack(record).T, np.hstack([bad_u, bad_y]).T, strict=True
         )
@@ -43,6 +47,15 @@ def screened(logs: Logs, settings: Screening) -> Logs:
             values += column[bad].tolist()
     notes = [_warning(name, each, name in logs.inputs) for name, each in faults.items() if each]
     return replace(logs, records=records, warnings=[*logs.warnings, *notes])
+
+
+def is_code(value: float) -> bool:
+    """Say whether a value is spelt as loggers spell a missing reading.
+
+    >>> is_code(-999), is_code(65535), is_code(98)
+    (True, True, False)
+    """
+    return bool(_CODE.fullmatch(f"{value:.10g}"))
 
 
 def _by_column(masks: list[Mask], like: Array) -> Mask:
@@ -53,9 +66,8 @@ def _warning(name: str, values: list[float], is_input: bool) -> str:
     distinct = list(dict.fromkeys(f"{value:g}" for value in values))
     shown = ", ".join(distinct[:_MOST_VALUES]) + ", …" * (len(distinct) > _MOST_VALUES)
     mend = "replaced by the value before" if is_input else "left out"
-    return (
-        f'{len(values)} reading(s) of "{name}" were {mend}, as dropouts, codes or spikes ({shown})'
-    )
+    causes = "dropouts or codes" if is_input else "dropouts, codes, spikes or a stuck sensor"
+    return f'{len(values)} reading(s) of "{name}" were {mend}, as {causes} ({shown})'
 
 
 def _held(u: Array, bad: Mask) -> Array:
@@ -73,12 +85,58 @@ def _input_codes(column: Array, settings: Screening) -> Mask:
     if not settings.detect or len(levels) < 3:
         return bad
     ends = np.unique(np.r_[levels[:_MOST_VALUES], levels[-_MOST_VALUES:]])
-    suspects = np.array([each for each in ends if _CODE.fullmatch(f"{each:.10g}")])
+    suspects = np.array([each for each in ends if is_code(each)])
     rest = levels[~np.isin(levels, suspects)]
     if len(rest) > 1:
         distances = np.maximum(rest[0] - suspects, suspects - rest[-1])
         bad |= np.isin(column, suspects[distances > settings.code_distance * np.ptp(rest)])
     return bad
+
+
+def _input_dropouts(record: Record, settings: Screening) -> Mask:
+    """Zeros that stand clear of an input's other values, and that the outputs do not answer.
+
+    A pump that really stopped shows in the outputs, so the zeros then help to foretell them.
+    """
+    bad = np.zeros(record.u.shape, dtype=bool)
+    for place, column in enumerate(record.u.T):
+        zeros, rest = column == 0, column[column != 0]
+        if not 0 < zeros.mean() < 0.25 or not np.ptp(rest) or np.isnan(record.y).all():
+            continue
+        # A run of zeros at either end is the usual rest before or after an experiment.
+        inner = np.maximum.accumulate(~zeros) & np.maximum.accumulate(~zeros[::-1])[::-1]
+        if max(rest.min(), -rest.max()) < settings.clearance * np.ptp(rest):
+            continue
+        bad[:, place] = zeros & inner
+        held = Record(_held(record.u, bad), record.y)
+        bad[:, place] &= bad[:, place].any() and foretells_better(held, record, place)
+    return bad
+
+
+def _stuck(y: Array, settings: Screening) -> Mask:
+    """Long runs of one value from a sensor that otherwise keeps moving.
+
+    Such a run ends in a leap, or a noisy sensor stops dead for it. One at the least or greatest
+    reading is left alone, because a sensor's limit looks the same.
+    """
+    rows, found = np.flatnonzero(~np.isnan(y)), np.zeros(len(y), dtype=bool)
+    known = y[rows]
+    firsts = np.flatnonzero(np.diff(known, prepend=np.nan) != 0)
+    lengths = np.diff(firsts, append=len(known))
+    long = (lengths >= settings.stuck_rows) & (firsts > 0)
+    if len(firsts) < settings.stuck_rows or not long.any() or np.mean(lengths > 1) > 0.3:
+        return found
+    changes = np.diff(known[firsts])
+    bends = np.diff(changes)
+    is_noisy = np.mean(bends[1:] * bends[:-1] < 0) > 0.5
+    brisk = max(np.median(np.abs(changes)) / 2, 5 * np.abs(changes).min())
+    for first, end in zip(firsts[long], (firsts + lengths)[long], strict=True):
+        after = np.abs(np.diff(known[end - 1 : end + 5]))
+        leaps = len(after) > 2 and after[0] > settings.repeated_leap * after[1:].max()
+        stops_dead = is_noisy and abs(known[first] - known[first - 1]) > brisk
+        if (leaps or stops_dead) and known.min() < known[first] < known.max():
+            found[rows[first + 1 : end]] = True
+    return found
 
 
 def _output_faults(column: Array, u: Array, settings: Screening) -> Mask:
@@ -95,7 +153,8 @@ def _output_faults(column: Array, u: Array, settings: Screening) -> Mask:
         if not found.any():
             break
         bad |= found
-    return bad | _spikes(np.where(bad, np.nan, column), u, settings)
+    y = np.where(bad, np.nan, column)
+    return bad | _spikes(y, u, settings) | _stuck(y, settings)
 
 
 def _is_false_value(y: Array, value: float, u: Array, settings: Screening) -> bool:

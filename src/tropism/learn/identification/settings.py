@@ -30,6 +30,8 @@ class Screening:
         the range of the other values away from them.
     explained
         Leaps that correlate this well with an input's changes are the plant's own answer.
+    stuck_rows
+        A restless sensor that repeats one value so often may have been stuck.
     """
 
     codes: tuple[float, ...] = ()
@@ -39,6 +41,7 @@ class Screening:
     clearance: float = 0.2
     code_distance: float = 2.0
     explained: float = 0.75
+    stuck_rows: int = 10
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,15 @@ class Timing:
         Steps whose standard deviation is above this earn a warning.
     period_tolerance
         The most that the periods of two files may differ.
+    resample
+        Whether to put the rows on an even grid, in place of refusing an uneven clock.
     """
 
     max_jitter: float = 0.42
     max_pace_change: float = 0.05
     noted_jitter: float = 0.1
     period_tolerance: float = 0.01
+    resample: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,7 +80,11 @@ class Checks:
     poor_fit
         A free-run error above this share of an output's spread is poor.
     small_error
-        An error below this share of the spread is never poor, even if the output rests.
+        An error below this share of the spread is not poor, even if the output rests.
+    tiny_error
+        One below this share is not poor, even if no input helps to foretell the next row.
+    least_effect
+        Holding the inputs still must multiply the error by this, or they play no part.
     significance
         The level of the F-tests for an effect of the inputs, and for feedback.
     feedback_share
@@ -92,6 +102,8 @@ class Checks:
     validation_share: float = 0.25
     poor_fit: float = 0.7
     small_error: float = 0.25
+    tiny_error: float = 0.12
+    least_effect: float = 1.1
     significance: float = 1e-4
     feedback_share: float = 0.1
     same_row_share: float = 0.5
@@ -99,6 +111,48 @@ class Checks:
     one_tone: float = 2e-3
     two_tones: float = 1e-6
     extrapolation: float = 0.5
+
+
+@dataclass(frozen=True)
+class StepTests:
+    """Which logs are step tests from rest, whose black-box models must start at rest too.
+
+    Attributes
+    ----------
+    max_moves
+        A step test's inputs change in at most so many rows. With 0, no log is one.
+    input_noise
+        Between its moves, an input may waver by this share of its range.
+    few_moves
+        With at most so many moves for each input, the simplest explanation is preferred.
+    drift_errors, slight_drift
+        The plant is not at rest if, before the first move, an output has a trend of so many
+        standard errors, which over the whole log would add up to this share of its range.
+    rest_share
+        The rest is lengthened to this share of the log.
+    seen_rest
+        A rest of fewer rows cannot be checked. It is believed after few moves, with a warning.
+    process_lag
+        The process model is preferred if its error is within this factor of the free models'.
+    process_misfit, lenient_lag
+        After few moves, it also is if it misses by less than this share of the outputs' spread,
+        and its error on unseen rows is within this factor of theirs.
+    open_gain
+        A gain is open if its standard error, times the input's spread, is this share of the
+        output's spread.
+    """
+
+    max_moves: int = 24
+    input_noise: float = 0.03
+    few_moves: int = 4
+    drift_errors: float = 3.0
+    slight_drift: float = 0.2
+    rest_share: float = 0.15
+    seen_rest: int = 5
+    process_lag: float = 1.1
+    process_misfit: float = 0.06
+    lenient_lag: float = 2.0
+    open_gain: float = 0.25
 
 
 @dataclass(frozen=True)
@@ -216,6 +270,9 @@ class GreyBoxSearch:
         The starts are compared on at most so many rows.
     scattered_starts
         Random starts about the guesses.
+    poor_start, paces
+        If those leave this share of the outputs' spread, the guesses may be in another unit of
+        time, and are tried with the sample period multiplied by each of the paces.
     random_walk
         Errors whose changes hold so small a share of their power are a random walk.
     warm_up, max_warm_up_cost
@@ -226,6 +283,8 @@ class GreyBoxSearch:
     substep_error: float = 5e-4
     start_rows: int = 30_000
     scattered_starts: int = 10
+    poor_start: float = 0.3
+    paces: tuple[float, ...] = (1 / 60, 60, 1e-3, 3600, 1 / 3600, 1e3, 1e-6, 86400, 1 / 86400)
     random_walk: float = 1e-4
     warm_up: int = 20
     max_warm_up_cost: float = 5.0
@@ -243,6 +302,7 @@ class Settings:
 
     timing: Timing = field(default_factory=Timing)
     screening: Screening = field(default_factory=Screening)
+    step_tests: StepTests = field(default_factory=StepTests)
     search: SearchSpace = field(default_factory=SearchSpace)
     selection: Selection = field(default_factory=Selection)
     grey_box: GreyBoxSearch = field(default_factory=GreyBoxSearch)

@@ -18,6 +18,7 @@ from tropism.core.tables import (
     split_unit,
     time_unit,
 )
+from tropism.learn.identification.arrays import Array
 from tropism.learn.identification.settings import Timing
 
 NO_CLOCK = "none"
@@ -40,6 +41,8 @@ class Sampling(NamedTuple):
     jitter: float
     """The standard deviation of the steps, as a share of the period."""
     newest_first: bool
+    times: Array
+    """Of the rows, oldest first."""
 
 
 def find_sampling(
@@ -104,12 +107,14 @@ def _refuse_unnamed_clock(table: Table, names: Collection[str], limits: Timing) 
     """A column that counts up evenly may be the time. Only a step of 1 makes no difference."""
     for name in names:
         try:
-            period = _sampling(table, name, None, None, limits).period
+            steps = np.diff(read_clock(table, name).times)
         except InputError:
             continue
-        if period != 1:
+        period = float(np.median(steps))
+        even = np.abs(steps - period) < limits.max_jitter * abs(period)
+        if even.mean() > 0.9 and not math.isclose(abs(period), 1, rel_tol=limits.period_tolerance):
             raise InputError(
-                f'{table.source}: "{name}" goes up in even steps of {period:g}, as a clock does; '
+                f'{table.source}: "{name}" goes up in even steps of {period:.3g}, as a clock does; '
                 f'say --time "{name}" if it is one, or else give --dt'
             )
 
@@ -146,8 +151,9 @@ def _sampling(
 ) -> Sampling:
     clock = _clock(table, name, unit, dt)
     steps = np.diff(clock.times)
-    if newest_first := bool((steps < 0).all()):
+    if newest_first := bool((steps <= 0).all() and steps.any()):
         steps = -steps
+    times = clock.times[::-1] if newest_first else clock.times
     usual = float(np.quantile(steps, 0.5, method="lower"))
     if usual <= 0:
         raise table.fault(
@@ -158,13 +164,19 @@ def _sampling(
         )
     typical = float(steps[np.abs(steps - usual) <= 0.6 * usual].mean())
     uneven = np.abs(steps - typical) > limits.max_jitter * typical
+    if (steps < 0).any():
+        expected = "a later time than the row before; split the log where its clock restarts"
+        raise table.fault(int(np.argmax(steps < 0)) + 1, name, expected)
+    if limits.resample:
+        period = _rounded(typical, float(steps[~uneven].std()) / len(steps) ** 0.5)
+        return Sampling(name, period, clock.unit, clock.form, 0.0, newest_first, times)
     if uneven.any():
         index = int(uneven.argmax())
         raise table.fault(
             index + 1,
             name,
             f"even steps of {typical:.4g}, but the step is {steps[index]:g}; "
-            "split a log with gaps into one file for each stretch",
+            "give --resample, or split the log into one file for each stretch",
         )
     # Jitter averages out over a stretch of rows, but a change of pace does not.
     stretch = max(20, len(steps) // 20)
@@ -173,10 +185,10 @@ def _sampling(
     if (astray := np.abs(paces / typical - 1)).max(initial=0) > limits.max_pace_change:
         index = int(astray.argmax())
         expected = f"even steps of {typical:.4g}, but from here they are {paces[index]:.4g}"
-        raise table.fault(index + 1, name, expected)
+        raise table.fault(index + 1, name, f"{expected}; --resample evens them")
     period = _rounded(typical, float(steps.std()) / len(steps))
     jitter = float(steps.std()) / period
-    return Sampling(name, period, clock.unit, clock.form, jitter, newest_first)
+    return Sampling(name, period, clock.unit, clock.form, jitter, newest_first, times)
 
 
 def _rounded(period: float, error: float) -> float:
