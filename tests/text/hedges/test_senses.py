@@ -35,6 +35,9 @@ def test_a_clinical_cue_governs_its_diagnosis(science, text, cue, scope):
         ("The data suggest that sleep protects the heart.", True, False),
         ("Owls sometimes hunt by day.", False, True),
         ("Smokers were twice as likely to fall.", False, False),
+        ("Most parents indicated that they vaccinate.", False, False),
+        ("Check the probe as early as possible.", False, False),
+        ("The patient may resume a normal diet.", False, False),
         ("Clinicians should ask about sleep.", False, False),
     ],
 )

@@ -99,3 +99,30 @@ def test_words_of_denial_that_govern_no_claim_change_nothing(science, text):
     found = science.relations(text)
     assert found
     assert not any(each.uncertain or each.negated for each in found)
+
+
+@pytest.mark.parametrize("said", ["the drug reduces mortality", "vaccines cause autism"])
+def test_a_claim_is_a_fact_only_in_a_frame_that_vouches_for_it(science, cases, said):
+    def is_fact(frame):
+        found = science.relations(frame.format(claim=said, Claim=said.capitalize()))
+        own = [each for each in found if each.object.text == said.split()[-1]]
+        return any(not each.uncertain and not each.negated for each in own)
+
+    lines = (cases / "frames.tsv").read_text("utf-8").splitlines()[1:]  # model-labelled
+    rows = [line.split("\t") for line in lines]
+    assert [frame for label, frame in rows if is_fact(frame) != (label == "fact")] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Claims of vaccine-induced autism are unfounded.",
+        "Critics accuse the vaccine of causing autism.",
+        "Far from causing autism, the vaccine saved lives.",
+        "Myth\n\nVaccines cause autism.",
+    ],
+)
+def test_a_denied_claim_needs_no_clause_of_its_own(science, text):
+    found = [each for each in science.relations(text) if each.object.text == "autism"]
+    assert found
+    assert all(each.uncertain or each.negated for each in found)

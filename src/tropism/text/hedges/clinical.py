@@ -150,7 +150,9 @@ _RULES: tuple[tuple[Test, str, str], ...] = (
         difficult|hard|unable|impossible to ~ rule out; yet|remains|needs|has to be excluded;
         yet|remains|needs|has to be ruled out; should|must be excluded|ruled clinically|out;
         equivocal; indeterminate; unconfirmed; unsure; not yet ~ confirmed|clear|known;
-        yet|remains to be confirmed; of uncertain|unknown|unclear|undetermined|doubtful
+        yet|remains to be confirmed;
+        etiology|aetiology|cause|diagnosis|source ~ to be determined|established;
+        of uncertain|unknown|unclear|undetermined|doubtful
         significance|etiology|aetiology|origin|cause; working|provisional|presumptive|tentative
         diagnosis; differential|differentials includes|include|would|remains|:;
         differential is broad|wide;
@@ -177,7 +179,7 @@ _RULES: tuple[tuple[Test, str, str], ...] = (
         can|could ~ seen with|in""",
     ),
     (_is_raised, "epistemic", "concern|concerns for"),
-    (_opens_diagnosis, "epistemic", "consider; question; exclude; borderline"),
+    (_opens_diagnosis, "epistemic", "consider; question; exclude; borderline; doubt"),
     (_is_order, "investigation", "rule out; rule-out"),
     (_parts_diagnoses, "epistemic", "versus; vs"),
     (_precedes_diagnosis, "epistemic", "?"),

@@ -164,9 +164,13 @@ class Detector:
 
     def _relate(self, sentences: Iterator[tuple[int, str]]) -> Iterator[Relation]:
         annotated = chain(self._annotate(sentences, tag_all=True), [None])
+        preceding = None
         for current, following in pairwise(annotated):
-            if current and current[1]:
-                yield from relations.extract(current[0], current[1], following and following[1])
+            if current and (tagged := current[1]):
+                yield from relations.extract(
+                    current[0], tagged, preceding, following and following[1]
+                )
+                preceding = tagged
 
 
 def _split(text: str, lines: bool) -> Iterator[tuple[int, str]]:

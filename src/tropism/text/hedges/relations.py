@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from tropism.text.hedges import stances
+from tropism.text.hedges import retractions, stances
 from tropism.text.hedges.phrases import MAX_WORDS, REACH, Phrases
+from tropism.text.hedges.polarity import Stance
 from tropism.text.hedges.records import Hedge, Phrase, Relation, Sentence
-from tropism.text.hedges.stances import Embedding, Stance
+from tropism.text.hedges.stances import Embedding
 from tropism.text.hedges.tagging import FINITE, Tagged
 from tropism.text.hedges.verbs import FORMS, forms
 from tropism.text.words import Span, word_set
@@ -284,7 +285,9 @@ def _with_parsed_verbs(tagged: Tagged) -> Tagged:
     return replace(tagged, tags="".join(tags))
 
 
-def _standing(tagged: Tagged, embedded: Mapping[int, list[Embedding]], triple: Triple) -> Embedding | None:
+def _standing(
+    tagged: Tagged, embedded: Mapping[int, list[Embedding]], triple: Triple
+) -> Embedding | None:
     """The embedding, if any, that keeps a triple from being a plain fact."""
     start, end = triple.relation
     if (own := stances.of_verb_group(tagged, start, end)) is not Stance.AFFIRMED:
@@ -300,14 +303,16 @@ def _standing(tagged: Tagged, embedded: Mapping[int, list[Embedding]], triple: T
     return refuted[0] if is_main else refuted[0]._replace(stance=Stance.OPEN)
 
 
-def extract(sentence: Sentence, tagged: Tagged, following: Tagged | None = None) -> list[Relation]:
+def extract(
+    sentence: Sentence, tagged: Tagged, preceding: Tagged | None, following: Tagged | None
+) -> list[Relation]:
     """The relations of an annotated sentence, in the order of their verbs.
 
-    The `following` sentence may take them back, as `That is false.` does.
+    The sentences around it may take them back, as `Myth 2.` and `That is false.` do.
     """
     tagged = _with_parsed_verbs(tagged)
     reader, stretches = _Reader(tagged), stances.embeddings(tagged)
-    if following and (stance := stances.retraction(following)) is not Stance.AFFIRMED:
+    if (stance := retractions.by_neighbours(preceding, following)) is not Stance.AFFIRMED:
         stretches.insert(0, Embedding(0, len(tagged.words), stance, "epistemic"))
     embedded = defaultdict(list)
     for stretch in stretches:
