@@ -39,13 +39,14 @@ def improve(
         improvement.write_report(report, given, found, curve, objective)
     fit = given.fit
     if json:
-        print_json(plain(found) | {"fit": fit, "warnings": fit.warnings if fit else []})
+        print_json(plain(found) | {"fit": fit, "warnings": given.warnings})
         return status
     print_facts(
         {
             "Improve": found.criteria or "nothing",
             "Actions": found.actions or "none",
-            "Harms": found.harmed or "nothing",
+            "Harms": found.harmed or ("nothing on balance" if found.outweighed else "nothing"),
+            **({"Harm outweighed by support": found.outweighed} if found.outweighed else {}),
             "Overall score": f"{found.score_before:.4g} now, {found.score_after:.4g} expected",
             "Worth": found.worth,
             "Feasibility": found.feasibility,

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tropism.core.errors import InputError
-from tropism.decide.improvement import read_problem
+from tropism.decide.improvement import fit_capacity, read_problem
 
 CASES = Path(__file__).parent / "cases"
 LINE = (CASES / "line.yaml").read_text()
@@ -116,3 +116,29 @@ def test_the_report_shows_every_part_and_names_stay_text(cli, open_page):
     assert page.locator("h2").all_inner_texts() == titles
     assert "<img src=x onerror=alert(1)>" in page.locator("table").nth(2).inner_text()
     assert not page.locator("img").count()
+
+
+def test_harm_that_support_outweighs_is_shown(cli):
+    assert improve(cli, LINE).json["outweighed"] == {"safety": 0.7}
+    assert "Harm outweighed by support" in cli("improve", "problem.yaml").out
+
+
+def test_a_forgotten_cost_or_importance_is_named(cli):
+    text = "criteria: {a: 0.5, b: 0.5}\ncapacity: {importances: {a: 1}}\nactions:\n"
+    text += "  paid: {cost: 2, supports: {a: 0.9}}\n  gift: {supports: {a: 0.8}}"
+    cost, importance = improve(cli, text).json["warnings"]
+    assert 'no cost is stated for "gift"' in cost
+    assert 'no importance is stated for "b"' in importance
+    assert improve(cli, text.replace("cost: 2, ", "").replace("1}", "1, b: 0}")).err == ""
+
+
+@pytest.mark.parametrize(("old", "new"), [("0.8", "0,8"), ("0.5", "0,5"), ("t: 3", "t: 3,000")])
+def test_a_comma_in_a_number_is_named(cli, old, new):
+    assert "splits a number" in improve(cli, LINE.replace(old, new)).err
+
+
+def test_criteria_that_the_examples_cannot_tell_apart_are_named():
+    taste, price = np.random.default_rng(0).random((2, 30))
+    profiles = np.column_stack([taste, price, 0.98 * taste])
+    _, fit = fit_capacity(profiles, (taste + price) / 2, ["taste", "price", "smell"])
+    assert [each[:19] for each in fit.warnings] == ['"taste" and "smell"']

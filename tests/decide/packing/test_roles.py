@@ -50,6 +50,14 @@ def test_a_price_is_the_cost_of_a_bin_and_nothing_for_an_item(cli, price):
         ("length,kpl\n1400,6\n900,6", "length,varasto\n4800,9", "--count kpl,varasto"),
         ("length,kpl,qty\n1400,1,6\n900,7,6", STOCK, "--ignore kpl"),
         ("length,width,qty\n1400,90,6\n900,90,6", "4800", "--resources length --material width"),
+        ("length,unit,qty\n1.4,m,6\n900,mm,6", "length,UOM\n480,cm", ""),
+        ("length,unit,qty\n1400,pcs,6\n900,pcs,6", STOCK, ""),
+        ("length,qty\n1400,6x\n900,6 pcs", "length\n4\u00a0800", ""),
+        ("Number,length,qty\n1001,1400,6\n1007,900,6", STOCK, ""),
+        ("length;qty;price\n1.400;6;9,50\n900;6;7,25", STOCK, ""),
+        ("length,qty\n1400,6\n900,6", "length,qty\n14000,0\n4800,any\n900,unlimited", ""),
+        ("cpu,count\n14,6\n9,6", "cpu,On Demand\n48,1\n200,9", ""),
+        ("length,qty,material\n1400,6,oak\n900,6,ｏａｋ", "length,material\n4800,Oak.", ""),
     ],
 )
 def test_lists_as_people_write_them_need_three_bars(cli, items, bins, options):
@@ -80,6 +88,15 @@ def test_lists_as_people_write_them_need_three_bars(cli, items, bins, options):
         ("length,material\n1,oak\n2,ash", "length,count\n9,4", "say its material"),
         ("length,material\n1,oak\n2,ash", "name,length\noak bar,9", "seems to be of one material"),
         ("length\n1", "length,material\n9,oak\n8,ash", "the items do not say which"),
+        ("dx,dy\n600,400", "2440,1220", "rectangles"),
+        ("Number,length\n1001,1400\n1002,900", "4800", '"Number" could be the count'),
+        ("length,qty\n1400,six\n900,two", "4800", '"qty" is "six"'),
+        ("length;qty\n1.400;6\n900;6", "4800", "no thousands separator"),
+        ("kg,qty\n1.400,6\n900,6", "4800", "no thousands separator"),
+        ("length,qty\n1.4,6\n0.9,6", "length (mm)\n4800", "as if in another unit"),
+        ("weight,unit\n2,kg\n500,g", "900", 'differ in "unit"'),
+        ("qty,total weight\n10,500", "600", 'or of all "qty" together'),
+        ("kg,qty\n10,1\n20,2\n40,1\n70,4", "600", "row 5: is the sum of the rows above"),
     ],
 )
 def test_what_is_ambiguous_is_refused_by_name(cli, items, bins, cause):
@@ -89,10 +106,10 @@ def test_what_is_ambiguous_is_refused_by_name(cli, items, bins, cause):
 
 
 def test_words_that_may_be_materials_are_not_left_out_in_silence(cli):
-    items = "name,length,colour\na,1,red\nb,1,red\nc,1,blue"
-    assert '"colour" left out' in pack(cli, items, "9").err
-    assert pack(cli, items, "9", "--material", "colour").json["cost"] == 2
-    assert pack(cli, items, "length,colour\n9,Red\n9,Blue").json["cost"] == 2
+    items = "name,length,kind\na,1,red\nb,1,red\nc,1,blue"
+    assert '"kind" left out' in pack(cli, items, "9").err
+    assert pack(cli, items, "9", "--material", "kind").json["cost"] == 2
+    assert pack(cli, items, "length,kind\n9,Red\n9,Blue").json["cost"] == 2
 
 
 @pytest.mark.parametrize(
@@ -108,3 +125,37 @@ def test_lengths_are_exact_however_written(tmp_path, cell):
 def test_a_kerf_in_the_wrong_unit_is_refused(cli):
     assert "give its unit" in pack(cli, "m\n1.4", "4.8", "--kerf", "3").err
     assert "known unit" in pack(cli, "length\n1.4", "4.8", "--kerf", "3mm").err
+
+
+@pytest.mark.parametrize("items", ["Colour\n1,white\n1,black", "Type\n1,Pine\n1,Oak"])
+def test_materials_are_known_by_their_header_or_their_cells(cli, items):
+    assert pack(cli, f"length,{items}", "9").json["cost"] == 2
+
+
+def test_stock_that_a_misspelling_keeps_out_is_named(cli):
+    bins = "length,material,price\n9,wallnut,1\n9,walnut,5\n9,oak,1"
+    said = pack(cli, "length,material\n4,walnut", bins).err
+    assert said.count("warning") == 1
+    assert '"wallnut" is not used' in said
+
+
+@pytest.mark.parametrize(
+    ("rows", "pieces"),
+    [
+        ("a,10,1\nb,20,2\n,30,3", 3),
+        ("a,10,1\nb,20,2\n,50,", 3),
+        ("a,10,1\nb,20,1\nSubtotal,30,2\nc,5,1\nd,6,1\nTotal shed,11,2\nGrand total,41,4", 4),
+        ("a,10,1\nb,20,2\nc,30,3", 6),
+        ("a,10,1\nb,20,2\nTotal station,35,1\nc,5,1", 5),
+    ],
+)
+def test_rows_that_add_up_others_are_not_packed(cli, rows, pieces):
+    found = pack(cli, f"name,kg,qty\n{rows}", "100").json
+    assert sum(len(each["items"]) for each in found["bins"]) == pieces
+
+
+def test_rows_that_are_switched_off_are_left_out(cli):
+    items = "Length,Qty,Enabled\n1400,6,true\n2000,5,false\n900,6,true"
+    outcome = pack(cli, items, "Length,Enabled\n4800,1\n20000,0")
+    assert (outcome.json["cost"], outcome.err.count('as "Enabled" says')) == (3, 2)
+    assert {item for each in outcome.json["bins"] for item in each["items"]} == {0, 2}

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from tropism.core.choquet import Capacity, Floats
+
+TWIN_GAP = 0.1
+"""Two criteria cannot be told apart if their difference varies by less than this share of one."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,7 @@ def fit_capacity(
     capacity, size = Capacity.fit(profiles, ratings, names), len(ratings)
     training = _rms(capacity.choquet(profiles) - ratings)
     doubts = list(_doubtful_criteria(profiles, ratings, names, significance))
+    doubts += _twins(profiles, names) if size > len(names) else ()
     if size <= len(names):
         doubts.append(f"{size} examples are too few to weigh {len(names)} criteria; add more")
     if size == 1:
@@ -101,6 +106,17 @@ def fit_capacity(
 
 def _rms(errors: Floats) -> float:
     return float(np.sqrt(np.mean(errors**2)))
+
+
+def _twins(profiles: Floats, names: Sequence[str]) -> Iterator[str]:
+    """Pairs of criteria whose scores are so nearly equal that either could carry the weight."""
+    for one, other in combinations(range(len(names)), 2):
+        spread = profiles[:, one].std()
+        if np.std(profiles[:, one] - profiles[:, other]) < TWIN_GAP * spread:
+            yield (
+                f'"{names[one]}" and "{names[other]}" rise and fall together in the examples, so '
+                "how they share their importance is a guess; add examples in which they differ"
+            )
 
 
 def _doubtful_criteria(

@@ -54,6 +54,9 @@ class Plan:
         the overall score lacks of 1.
     score_before, score_after
         The overall score now, and as expected after the plan; see `Problem.expected_score`.
+    outweighed
+        The degree of harm to each criterion where the plan's support is greater. The plan
+        relies on that support.
     """
 
     criteria: list[str] = field(default_factory=list)
@@ -67,6 +70,7 @@ class Plan:
     loss: float = 0.0
     score_before: float = 0.0
     score_after: float = 0.0
+    outweighed: dict[str, float] = field(default_factory=dict)
 
 
 def plan(problem: Problem, seconds: float | None = None, objective: Objective = "net") -> Plan:
@@ -254,6 +258,7 @@ class _Planner:
             loss=sum((self.stakes[name] * degree for name, degree in harmed.items()), 0.0),
             score_before=self.before,
             score_after=self.problem.expected_score(actions),
+            outweighed={c: harm[c] for c in self.bits if c in harm and c not in harmed},
         )
         value = min(found.worth / self.whole, found.feasibility) - self.charge(found)
         return replace(found, value=value)

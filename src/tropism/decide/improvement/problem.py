@@ -62,6 +62,8 @@ class Problem:
         Groups of actions. A plan takes at most one of each group.
     fit
         How well the capacity fits its examples, if it was made from any.
+    warnings
+        What is doubtful in the document that it was read from, as sentences.
 
     Raises
     ------
@@ -76,6 +78,7 @@ class Problem:
     attitude: Attitude = "pessimistic"
     exclusive: Sequence[Sequence[str]] = ()
     fit: CapacityFit | None = None
+    warnings: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         check_size(len(self.criteria), len(self.actions))

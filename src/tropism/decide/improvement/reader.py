@@ -1,6 +1,7 @@
 """Reading a problem from a YAML, TOML or JSON document."""
 
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +18,14 @@ OVERALL = ("overall", "score", "rating")
 """What the column of overall scores may be called, in a table of examples."""
 
 
+def _without_stray_digits(section: Any) -> Any:
+    """YAML splits `{taste: 0,9}` at its comma, which leaves the key 9 with no value."""
+    for key, value in section.items() if isinstance(section, dict) else ():
+        if value is None and str(key).isdigit():
+            raise ValueError(f'",{key}" splits a number; write 0.9 for 0,9 and 1200 for 1,200')
+    return section
+
+
 def _joined_keys(figures: Any) -> Any:
     """YAML may write a coalition as a list, and an empty section as nothing."""
     if not isinstance(figures, dict):
@@ -24,7 +33,8 @@ def _joined_keys(figures: Any) -> Any:
     return {",".join(map(str, k)) if isinstance(k, tuple) else k: v for k, v in figures.items()}
 
 
-_Figures = Annotated[dict[str, float], BeforeValidator(_joined_keys)]
+_WHOLE_NUMBERS = BeforeValidator(_without_stray_digits)
+_Figures = Annotated[dict[str, float], BeforeValidator(_joined_keys), _WHOLE_NUMBERS]
 
 
 class _Action(Document):
@@ -42,9 +52,9 @@ class _Capacity(Document):
 
 
 class _Problem(Document):
-    criteria: Annotated[dict[str, float], Field(min_length=1)]
+    criteria: Annotated[dict[str, float], Field(min_length=1), _WHOLE_NUMBERS]
     capacity: _Capacity
-    actions: Annotated[dict[str, _Action], BeforeValidator(_joined_keys)]
+    actions: Annotated[dict[str, Annotated[_Action, _WHOLE_NUMBERS]], BeforeValidator(_joined_keys)]
     budget: float | None = None
     attitude: Annotated[Attitude, BeforeValidator(lambda word: str(word).lower())] = "pessimistic"
     exclusive: list[list[str]] | None = None
@@ -60,8 +70,8 @@ def read_problem(path: PathLike) -> Problem:
 
     Returns
     -------
-    The problem. If its capacity is fitted to examples, `fit` says how well, and each reason to
-    doubt it is also given as an `InputWarning`.
+    The problem. If its capacity is fitted to examples, `fit` says how well. Each of its
+    `warnings` is also given as an `InputWarning`.
 
     Raises
     ------
@@ -72,9 +82,8 @@ def read_problem(path: PathLike) -> Problem:
     try:
         check_size(len(given.criteria), len(given.actions))
         capacity, fit = _capacity(given.capacity, list(given.criteria), Path(path).parent)
-        for doubt in fit.warnings if fit else ():
-            warnings.warn(f"{given.capacity.examples}: {doubt}", InputWarning, stacklevel=2)
-        return Problem(
+        omissions = list(_omissions(given))
+        problem = Problem(
             given.criteria,
             capacity,
             {name: Action(**dict(action)) for name, action in given.actions.items()},
@@ -82,9 +91,28 @@ def read_problem(path: PathLike) -> Problem:
             given.attitude,
             given.exclusive or (),
             fit,
+            (*(fit.warnings if fit else ()), *omissions),
         )
     except FieldError as error:
         raise fault(path, error.location, error.cause) from None
+    for doubt in problem.warnings:
+        source = path if doubt in omissions else given.capacity.examples
+        warnings.warn(f"{source}: {doubt}", InputWarning, stacklevel=2)
+    return problem
+
+
+def _omissions(given: _Problem) -> Iterator[str]:
+    """Figures that count as 0 because they are missing, where their like are stated."""
+    free = [name for name, each in given.actions.items() if "cost" not in each.model_fields_set]
+    if 0 < len(free) < len(given.actions):
+        yield f"no cost is stated for {_listed(free)}, which counts as free; state 0 if that is so"
+    stated = {name.strip() for name in given.capacity.importances or given.criteria}
+    if unweighed := [name for name in given.criteria if name.strip() not in stated]:
+        yield f"no importance is stated for {_listed(unweighed)}, which counts for nothing"
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names[:5]) + " and more" * (len(names) > 5)
 
 
 def _capacity(

@@ -42,7 +42,7 @@ def write_report(
 
 
 def _plan(problem: Problem, found: Plan) -> Iterator[Block]:
-    for doubt in problem.fit.warnings if problem.fit else ():
+    for doubt in problem.warnings or (problem.fit.warnings if problem.fit else ()):
         yield f"Warning: {doubt}."
     yield facts(
         {
@@ -82,6 +82,9 @@ def _plan(problem: Problem, found: Plan) -> Iterator[Block]:
         yield table(["Criterion", *columns], rows(list(found.harmed)))
     else:
         yield "No criterion is harmed more than it is supported."
+    if found.outweighed:
+        yield "These are harmed too, and the plan relies on their greater support:"
+        yield table(["Criterion", *columns], rows(list(found.outweighed)))
 
 
 def _curve(

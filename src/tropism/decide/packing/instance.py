@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from tropism.core.errors import InputError
 from tropism.decide.packing.exact import Ints, as_integers, fraction, plain_number
+from tropism.decide.packing.lengths import shown
 from tropism.decide.packing.problem import Bin, Packing, Problem
 
 Floats = NDArray[np.float64]
@@ -107,9 +108,10 @@ class Translation:
         whole, room = np.column_stack(columns), np.column_stack(rooms)
         if not (fitting := fits_any(whole, room)).all():
             item = int(wanted[fitting.argmin()])
+            size = ", ".join(str(shown(each, problem.unit)) for each in problem.sizes_of(item))
             raise InputError(
                 f'"{problem.item_name(item)}" fits no bin: its size is '
-                f"{', '.join(map(str, sizes[item]))}; offer a larger bin, or leave it out"
+                f"{size}; offer a larger bin, or leave it out"
             )
         rebates = np.array(problem.rebates or [0] * len(exact), np.float64)
         if rebates.any():

@@ -1,5 +1,6 @@
 """What users give and get: items, bin types and packings."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -75,8 +76,9 @@ class Columns:
 
 
 def material_key(material: object) -> str:
-    """What is left of a material once letter case and spaces are ignored."""
-    return "" if material is None else "".join(str(material).casefold().split()).replace("×", "x")
+    """What is left of a material without its letter case, Unicode form, spaces and full stop."""
+    folded = unicodedata.normalize("NFKC", "" if material is None else str(material)).casefold()
+    return "".join(folded.split()).replace("×", "x").removesuffix(".")
 
 
 @dataclass(frozen=True)

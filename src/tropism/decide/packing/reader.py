@@ -64,8 +64,7 @@ def read_problem(
 
         given = columns or Columns()
         if problem is None:
-            count, unit = (len(rooms), rooms[0][1]) if rooms else (None, None)
-            problem = tables.read_tables(path, count, bins, given, unit)
+            problem = tables.read_tables(path, rooms, bins, given)
         elif bins is not None:
             problem = tables.with_bins(problem, bins, given)
     if rooms is not None:

@@ -8,6 +8,7 @@ from tropism.core.errors import InputError, InputWarning, unknown
 from tropism.core.tables import Table, column_key
 from tropism.decide.packing import headers
 from tropism.decide.packing.headers import Meaning, meaning_of, words_of
+from tropism.decide.packing.lengths import length_unit
 from tropism.decide.packing.problem import Columns
 
 SIZES = (Meaning.LENGTH, Meaning.SIDE, Meaning.MEASURE, Meaning.FIGURES)
@@ -26,6 +27,8 @@ class Roles:
     name: str | None = None
     count: str | None = None
     cost: str | None = None
+    unit: str | None = None
+    switch: str | None = None
 
     def having(self, *meanings: Meaning) -> list[str]:
         """The free columns of these meanings."""
@@ -50,6 +53,18 @@ class Roles:
         found.sort(key=lambda column: not set(words_of(column)) & headers.NAMES)
         self.name = next(iter(self.take(found[:1])), None)
 
+    def take_unit(self) -> None:
+        """Take a column that gives the unit of each row's length; refuse other units that vary."""
+        for column in self.having(Meaning.UNIT):
+            units = set(self.table.cells[column].str.to_lowercase()) - {""}
+            if is_cutting(self) and not self.unit and any(map(length_unit, units)):
+                [self.unit] = self.take([column])
+            elif len(units) > 1:
+                raise self.fault(
+                    f'the rows differ in "{column}" ({", ".join(sorted(units)[:4])}); '
+                    "use one unit, or give --ignore"
+                )
+
     def fault(self, cause: str) -> InputError:
         """An error about this table."""
         return InputError(f"{self.table.source}: {cause}")
@@ -57,6 +72,7 @@ class Roles:
     def by_column(self) -> dict[str, str]:
         """Each column's role, in the table's order."""
         roles = {self.name: "name", self.count: "count", self.cost: "cost"}
+        roles |= {self.unit: "unit", self.switch: "switch"}
         roles |= dict.fromkeys(self.resources, "resource")
         roles |= dict.fromkeys(self.material, "material")
         return {column: roles.get(column, "left out") for column in self.table.names}
@@ -85,6 +101,9 @@ def _start(table: Table, given: Columns) -> Roles:
     roles.take(given.ignore)
     roles.material = roles.take(given.material)
     roles.count = next(iter(roles.take(given.count)), None)
+    named = set(map(table.find_quantity, given.named()))
+    switches = [column for column in roles.having(Meaning.SWITCH) if column not in named]
+    roles.switch = next(iter(roles.take(switches[:1])), None)
     return roles
 
 
@@ -99,6 +118,12 @@ def item_roles(table: Table, given: Columns, capacities: int | None, stock: Tabl
     for column in () if roles.count else roles.having(Meaning.FIGURES, Meaning.DOUBTFUL):
         if table.cells[column].str.contains(SMALL_WHOLE).all():
             raise roles.fault(f'"{column}" could be the count; give --count or --ignore')
+    for column in roles.resources if roles.count and not given.resources else ():
+        if set(words_of(column)) & headers.TOTALS:
+            raise roles.fault(
+                f'"{column}" could be the size of one piece or of all "{roles.count}" together; '
+                "if it is of one, name it with --resources"
+            )
     if capacities not in (None, len(roles.resources)):
         raise roles.fault(
             f"the items have sizes in {_listed(roles.resources)}, but --capacity gives "
@@ -106,10 +131,15 @@ def item_roles(table: Table, given: Columns, capacities: int | None, stock: Tabl
         )
     if not given.material:
         roles.material = roles.take(_materials(roles, stock))
+    roles.take_unit()
+    unused = roles.having(Meaning.WORDS, Meaning.MATERIAL) if is_cutting(roles) else []
     roles.take_name()
-    for column in roles.having(Meaning.WORDS, Meaning.MATERIAL) if is_cutting(roles) else ():
-        if 1 < table.cells[column].n_unique() < len(table) and (table.cells[column] != "").all():
-            message = f'"{column}" left out; if it tells materials apart, give --material'
+    for column in unused:
+        kinds = table.cells[column].n_unique()
+        may_be_material = kinds < len(table) or column != roles.name
+        if kinds > 1 and may_be_material and (table.cells[column] != "").all():
+            taken = "taken as the name" if column == roles.name else "left out"
+            message = f'"{column}" {taken}; if it tells materials apart, give --material'
             warnings.warn(f"{table.source}: {message}", InputWarning, stacklevel=2)
     return roles
 
@@ -197,6 +227,7 @@ def bin_roles(table: Table, given: Columns, items: Roles | None) -> Roles:
     roles.take_name()
     if not len(table) or not roles.resources:
         raise roles.fault("lists no bins")
+    roles.take_unit()
     for column in roles.having(*SIZES):
         lacks_role = roles.free[column] == Meaning.FIGURES and not (roles.cost and roles.count)
         if lacks_role or not given.resources:

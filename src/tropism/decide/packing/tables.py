@@ -1,69 +1,75 @@
 """Tables of items and of bins as a problem, with every length in the items' unit."""
 
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import polars as pl
 
-from tropism.core.errors import InputError
+from tropism.core.errors import InputError, InputWarning
 from tropism.core.files import PathLike
-from tropism.core.tables import Table, column_key, read_table
+from tropism.core.tables import column_key, read_table
 from tropism.decide.packing import headers
+from tropism.decide.packing.amounts import (
+    Amounts,
+    read_amounts,
+    read_counts,
+    read_sizes,
+    switched_off,
+    with_cells,
+)
 from tropism.decide.packing.exact import fraction
-from tropism.decide.packing.lengths import converted, parse_length
-from tropism.decide.packing.problem import BinType, Columns, Problem
+from tropism.decide.packing.lengths import converted
+from tropism.decide.packing.problem import BinType, Columns, Number, Problem, material_key
 from tropism.decide.packing.roles import Roles, bin_roles, check_named, is_cutting, item_roles
+from tropism.decide.packing.totals import without_totals
 
 EXPECTED = ("name", "item", "label", "id", "count", "quantity", "qty", "length", "material")
 """Headers that tell a table from the title above it."""
-NO_LIMIT = ("unlimited", "inf", "∞", "any", "-", "–")
-
-
-class _Amounts(NamedTuple):
-    """A column's numbers, all in `unit`, and whether any was written as a fraction."""
-
-    values: Any
-    unit: str | None = None
-    fractions: bool = False
+LEAST_SHARE = Fraction(1, 200)
+"""Lengths with no unit that all fit one bar, and are all below this share of it, are in doubt."""
 
 
 def read_tables(
     path: PathLike,
-    capacities: int | None,
+    capacities: Sequence[tuple[Fraction, str | None]] | None,
     bins: PathLike | None,
     given: Columns,
-    stated_unit: str | None,
 ) -> Problem:
-    """Read items, and any table of `bins`. `stated_unit` is that of a capacity given apart."""
-    table = read_table(path, [*EXPECTED, *given.named()])
+    """Read items, and any table of `bins`. `capacities` are those given apart, with their units."""
+    table = without_totals(read_table(path, [*EXPECTED, *given.named()]))
     stock = None if bins is None else read_table(bins, [*EXPECTED, "cost", "price", *table.names])
     check_named(given, [table] if stock is None else [table, stock])
-    items = item_roles(table, given, capacities, stock)
-    sizes = [_sizes(table, column, is_cutting(items)) for column in items.resources]
+    items = item_roles(table, given, len(capacities) if capacities else None, stock)
+    sizes = [read_sizes(items, column, is_cutting(items)) for column in items.resources]
     columns = [each.values for each in sizes]
     if len({column.dtype for column in columns}) > 1:
         columns = [column.astype(object) for column in columns]
     problem = Problem(
         np.column_stack(columns),
         [],
-        _amounts(table, items.count) if items.count else None,
+        read_counts(items),
         table.texts(items.name) if items.name else None,
         items.resources,
         materials=_materials(items, required=True),
         roles={"items": items.by_column()},
     )
     if stock is None:
+        room, stated_unit = capacities[0] if capacities else (0, None)
+        _check_scale(items, sizes[0], problem.counts, room)
         return replace(problem, unit=_unit(items, sizes[0], stated_unit))
     offer = bin_roles(stock, given, items)
-    rooms = [_sizes(stock, column, is_cutting(items)) for column in offer.resources]
+    rooms = [read_sizes(offer, column, is_cutting(items)) for column in offer.resources]
     unit = _unit(items, sizes[0], rooms[0].unit)
     if not is_cutting(items):
         _check_units(items, offer)
+    _check_scale(items, sizes[0], problem.counts, rooms[0].values.min())
     types = _bin_types(offer, rooms, unit)
+    _check_spelling(offer, types, problem.materials or ())
     if problem.materials and not offer.material:
         types = _materials_by_name(offer, types, problem.materials)
     roles = {**problem.roles, "bins": offer.by_column()}
@@ -76,11 +82,11 @@ def with_bins(problem: Problem, path: PathLike, given: Columns) -> Problem:
     check_named(given, [table])
     named = [table.column(each).name for each in problem.resources or ()]
     offer = bin_roles(table, replace(given, resources=given.resources or named), None)
-    rooms = [_Amounts(_amounts(table, column)) for column in offer.resources]
+    rooms = [Amounts(read_amounts(table, column)) for column in offer.resources]
     return replace(problem, bins=_bin_types(offer, rooms, None), roles={"bins": offer.by_column()})
 
 
-def _unit(items: Roles, sizes: _Amounts, of_stock: str | None) -> str | None:
+def _unit(items: Roles, sizes: Amounts, of_stock: str | None) -> str | None:
     """The unit of the job. Bare sizes are in the stock's, or in inches if they have fractions."""
     if sizes.unit or not is_cutting(items):
         return sizes.unit
@@ -92,50 +98,37 @@ def _unit(items: Roles, sizes: _Amounts, of_stock: str | None) -> str | None:
     return of_stock
 
 
+def _check_scale(items: Roles, sizes: Amounts, counts: Any, room: Number) -> None:
+    """Refuse bare lengths that look like metres beside a bar in millimetres."""
+    column = items.resources[0]
+    is_length = headers.meaning_of(items.table, column) == headers.Meaning.LENGTH
+    if sizes.unit or sizes.fractions or not (is_length and is_cutting(items)):
+        return
+    lengths = sizes.values.astype(float)
+    total = lengths.sum() if counts is None else lengths @ counts.astype(float)
+    if 0 < total < room and lengths.max() < LEAST_SHARE * float(room):
+        raise items.fault(
+            f"the longest piece is {lengths.max():g} and a bar is {float(room):g}, as if in "
+            f'another unit; state both units, as in "{column} (m)" and 4800mm'
+        )
+
+
+def _check_spelling(offer: Roles, types: Sequence[BinType], materials: Sequence[str]) -> None:
+    """Warn of stock that goes unused because its material is spelt nearly as an item's."""
+    wanted = {material_key(each): each for each in set(materials)}
+    for material in dict.fromkeys(each.material for each in types if each.material):
+        key = material_key(material)
+        alike = [each for each in wanted if re.findall(r"\d", each) == re.findall(r"\d", key)]
+        if key not in wanted and (close := get_close_matches(key, alike, 1, 0.65)):
+            message = f'"{material}" is not used, since it is not the items\' "{wanted[close[0]]}"'
+            warnings.warn(f"{offer.table.source}: {message}", InputWarning, stacklevel=2)
+
+
 def _check_units(items: Roles, offer: Roles) -> None:
     for size, room in zip(items.resources, offer.resources, strict=True):
         units = items.table.unit(size), offer.table.unit(room)
         if all(units) and column_key(units[0]) != column_key(units[1]):
             raise offer.fault(f'"{room}" is in {units[1]}, and the items in {units[0]}; use one')
-
-
-def _with_cells(table: Table, column: str, cells: pl.Series) -> Table:
-    return replace(table, cells=table.cells.with_columns(cells.alias(column)))
-
-
-def _amounts(table: Table, column: str) -> Any:
-    """Floats where they hold every digit written, since they are far quicker; else decimals."""
-    values = table.numbers(column)
-    for index in np.flatnonzero(values < 0).tolist():
-        raise table.fault(index, column, "0 or more")
-    if (table.column(column).str.len_chars() > 15).any():
-        return np.array(table.decimals(column), dtype=object)
-    return values
-
-
-def _sizes(table: Table, column: str, may_be_lengths: bool) -> _Amounts:
-    if not may_be_lengths:
-        return _Amounts(_amounts(table, column))
-    unit, cells = headers.unit_of_length(table, column), table.cells[column]
-    if not cells.str.contains(r"[^-+−\d.,eE ]|\d-\d").any():
-        return _Amounts(_amounts(table, column), unit)
-    known = {cell: parse_length(cell) for cell in cells.unique()}
-    lengths = []
-    for index, cell in enumerate(cells):
-        if (length := known[cell]) is None:
-            raise table.fault(index, column, 'a size, such as 1400, 1.4 m or 23 1/2"')
-        lengths.append(length)
-    if not unit and (marked := {each.unit for each in lengths} - {None}):
-        bare = [index for index, each in enumerate(lengths) if not each.unit]
-        if bare and marked != {"in"} and marked != {"mm"}:
-            raise table.fault(bare[0], column, "a unit, as other rows have")
-        unit = next(each for each in ("in", "mm", "cm", "m", "ft") if each in marked)
-    digits = _with_cells(table, column, pl.Series([each.digits for each in lengths]))
-    values = [
-        converted(fraction(whole, "a size") + each.rest, each.unit, unit)
-        for whole, each in zip(digits.decimals(column), lengths, strict=True)
-    ]
-    return _Amounts(np.array(values, dtype=object), unit, any(each.rest for each in lengths))
 
 
 def _materials(roles: Roles, required: bool = False) -> list[str] | None:
@@ -147,7 +140,7 @@ def _materials(roles: Roles, required: bool = False) -> list[str] | None:
     return [" ".join(row).strip() for row in roles.table.cells[roles.material].iter_rows()]
 
 
-def _bin_types(offer: Roles, rooms: Sequence[_Amounts], unit: str | None) -> list[BinType]:
+def _bin_types(offer: Roles, rooms: Sequence[Amounts], unit: str | None) -> list[BinType]:
     table, blank = offer.table, [None] * len(offer.table)
     capacities = [each.values.tolist() for each in rooms]
     if rooms[0].unit not in (None, unit):
@@ -157,10 +150,12 @@ def _bin_types(offer: Roles, rooms: Sequence[_Amounts], unit: str | None) -> lis
     stocks: list[Any] = blank
     if offer.count:
         cells = table.cells[offer.count]
-        limits = _with_cells(
-            table, offer.count, cells.set(cells.str.to_lowercase().is_in(NO_LIMIT), "")
+        limits = with_cells(
+            table, offer.count, cells.set(cells.str.to_lowercase().is_in(headers.NO_LIMIT), "")
         )
         stocks = limits.decimals(offer.count, missing=True)
+    if offer.switch:
+        stocks = [0 if off else each for off, each in zip(switched_off(offer), stocks, strict=True)]
     return list(
         map(
             BinType,
@@ -180,8 +175,8 @@ def _costs(offer: Roles) -> list[Fraction | float]:
     if re.search(r"(/|per[ _]|pro )\s*(lin\w* )?(m|met\w+|ft|foot|lf|kg|lb)\b", header, re.I):
         raise offer.fault(f'"{offer.cost}" is a rate; expected the cost of a whole bin or bar')
     cells = offer.table.cells[offer.cost].str.strip_chars("$€£ \u00a0")
-    costs: list[Fraction | float] = _amounts(
-        _with_cells(offer.table, offer.cost, cells), offer.cost
+    costs: list[Fraction | float] = read_amounts(
+        with_cells(offer.table, offer.cost, cells), offer.cost
     ).tolist()
     return costs
 
