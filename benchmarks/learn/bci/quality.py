@@ -49,22 +49,26 @@ def own_accuracy(user, each):
 
 @cache
 def tangent_accuracy(user, each, feedback):
-    """The tangent space with logistic regression, refitted after every label that it gets."""
+    """The tangent space with logistic regression, refitted after every label that it gets.
+
+    Its reference, the costly Riemannian mean, is found anew after every tenth label.
+    """
     (trials, labels), right = people()[user], []
-    model = make_pipeline(TangentSpace(), LogisticRegression())
     for seed in SEEDS:
         random = np.random.default_rng(seed)
         first, rest = split(labels, each, random)
         known, told = list(first), list(labels[first])
-        model.fit(trials[known], told)
-        for row in rest:
-            answer = model.predict(trials[[row]])[0]
+        for done, row in enumerate(rest):
+            if not done or (feedback != "none" and done % 10 == 0):
+                vectors = TangentSpace().fit(trials[known]).transform(trials)
+            if not done or feedback != "none":
+                model = LogisticRegression().fit(vectors[known], told)
+            answer = int(model.coef_[0] @ vectors[row] + model.intercept_[0] > 0)
             right.append(answer == labels[row])
             if feedback != "none":
                 fired = random.random() < (0.1 if right[-1] else 0.8)
                 known.append(row)
                 told.append(labels[row] if feedback == "labels" else answer ^ fired)
-                model.fit(trials[known], told)
     return np.mean(right)
 
 

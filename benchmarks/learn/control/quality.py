@@ -101,7 +101,8 @@ def main():
         wrong = [simulate_loop(controller, gain=gain) for gain in (0.8, 1.2)]
         offset = max(abs(each) for run in wrong for each in run.offset.values())
         run = simulate_loop(controller)
-        cost, seconds = peer_run(controller, np.column_stack(list(run.setpoints.values())))
+        with warnings.catch_warnings(action="ignore"):
+            cost, seconds = peer_run(controller, np.column_stack(list(run.setpoints.values())))
         step = f"{duration(run.step_seconds)} ({seconds / run.step_seconds:.0f}×)"
         print(f"| {name} | {run.cost / cost:.3f} | {step} | {duration(seconds)} | {offset:.0e} |")
 

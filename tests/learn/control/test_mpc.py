@@ -192,3 +192,12 @@ def test_a_code_or_a_short_leap_in_the_readings_does_not_move_the_input(false, s
 def test_a_leap_that_lasts_is_believed():
     steered = controller("oven", outputs={"y": {"setpoint": 45}})
     assert [steered.step({"y": each})["u"] for each in [45] + [500] * 10][-1] == 0
+
+
+@pytest.mark.parametrize("gain", [0.8, 1.2])
+def test_a_plant_that_first_answers_the_wrong_way_reaches_its_set_point(gain):
+    u = steps(np.random.default_rng(0), 800, 40)[:, 0]
+    model = plants.LINEAR.fit(u, plants.lag(u, 3, 30) - plants.lag(u, 2, 5))
+    goal = Specification(outputs={"y": {"setpoint": 0.3}}, inputs={"u": {"min": -1, "max": 1}})
+    run = simulate_loop(Controller(model, goal), gain=gain)
+    assert (run.met, run.offset["y"]) == (True, pytest.approx(0, abs=2e-3))

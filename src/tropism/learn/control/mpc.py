@@ -32,6 +32,9 @@ Part = TypeVar("Part")
 
 USUAL_HORIZONS = (30, 300)
 """A horizon that the file does not give lies between these, plus the dead time."""
+STILL_SHARE = 0.7
+"""Where the horizon has room, a plan ends with the inputs still for this share of the settling
+time. Otherwise a plant that first answers the wrong way is steered by moves that never pay off."""
 USUAL_MOVE_COST = 0.3
 """By default a move of an input's spread costs this share of an error of the outputs' spread."""
 SLOPE_SPAN = 0.2
@@ -127,6 +130,9 @@ class Controller:
             rows = 4 / growth if growth > 1e-3 else settling_rows(steered) - dead_time
         usual = int(np.clip(rows, *USUAL_HORIZONS)) + dead_time
         self.horizon: int = self.specification.horizon or usual
+        settles = growth < -1e-3 and self.horizon >= usual
+        still = int(STILL_SHARE * (usual - dead_time)) if settles else 0
+        self._moving_rows = self.horizon - still
         if not np.isfinite(responses[: self.horizon]).all() or not steered[: self.horizon].any():
             raise InputError(
                 f"no input that may move affects the outputs within {self.horizon} samples"
@@ -148,7 +154,7 @@ class Controller:
         )
 
     def _set_up_programme(self) -> None:
-        self._edges = block_edges(self.horizon)
+        self._edges = block_edges(self._moving_rows)
         lengths, scale = np.diff(self._edges), self.output_scale
         tracked = np.array([goal.setpoint is not None for goal in self.goals])
         stated = [goal.weight for goal in self.goals] + [role.move_cost for role in self.roles]
@@ -330,7 +336,9 @@ class Controller:
         """The set point of each output at each sample of the horizon."""
         dt, preview = self.model.summary.dt, self.specification.preview
         if (now := self._sample * dt * (1 + 1e-9)) >= self._targets_last_until:
-            times = now + dt * preview * np.arange(1, self.horizon + 1)
+            # A set point beyond the last move could only be met by moving too early.
+            ahead = np.arange(1, self.horizon + 1).clip(max=self._moving_rows)
+            times = now + dt * preview * ahead
             targets = np.array([values_at(schedule, times) for schedule in self._schedules])
             self._targets = (targets / self.output_scale[:, None]).ravel()
             changes = [t for schedule in self._schedules for t, _ in schedule if t > times[0]]

@@ -50,7 +50,7 @@ class _Process(NamedTuple):
 
     def errors(self, records: Sequence[Record]) -> Array:
         runs = [y - (self.paths(u) * self.gains).sum(axis=2) - self.offsets for u, y in records]
-        return np.nan_to_num(np.concatenate(runs)).ravel()
+        return np.asarray(np.nan_to_num(np.concatenate(runs))).ravel()
 
 
 class ProcessFit(NamedTuple):
