@@ -154,14 +154,18 @@ def run(
     """
     loaded = machines.load(file, model)
     is_chart = hasattr(loaded, "nodes")
-    allowed = None if is_chart else loaded.events
-    script = machines.read_steps(input_file, loaded.inputs, allowed) if input_file else []
+    allowed, spellings = (None, loaded.definition.quoted_names) if is_chart else (loaded.events, ())
+    script = (
+        machines.read_steps(input_file, loaded.inputs, allowed, spellings) if input_file else []
+    )
     for at, name in enumerate(_names(events)):
         if at == len(script):
             script.append({})
         if "event" in script[at] or "timer" in script[at]:
             raise InputError(f"{input_file}: has events already; leave out --events")
         script[at]["event"] = name
+    if is_chart:
+        loaded.warn_of_unheard(step.get("event", "") for step in script)
     running, fault = loaded.start(seed), None
     try:
         running.replay(script[:steps])

@@ -130,6 +130,13 @@ def test_a_time_limit_gives_a_sound_plan_that_is_not_called_shortest(loaded):
     assert replayed(document, found) and not found["shortest"]
 
 
+def test_a_time_limit_still_gives_the_shortest_plan_that_replaces_nothing(loaded, monkeypatch):
+    monkeypatch.setattr(planning, "LEAST_FINISHING_SECONDS", 600)
+    document, change, length = models.plug_ins(10, shared=True, needy=True)
+    found = architecture.plan(loaded(document), change, seconds=1e-9)
+    assert (len(replayed(document, found, change)), found["shortest"]) == (length, False)
+
+
 def test_a_search_that_cannot_finish_starts_again_with_few_substitutes(loaded, monkeypatch):
     finish, tries = planning._finish, []
 

@@ -165,6 +165,7 @@ def test_an_export_with_a_repeated_name_or_id_does_not_pass(loaded):
         ("container Web", "cannot stand in a model"),
         ("persn A", 'did you mean "person"'),
         ("softwareSystem S { container Web }", "must end the line"),
+        ("softwareSystem S{\n}", "needs a space before"),
         ("softwareSystem S {", "never closed"),
         ("!script groovy {\n}", "is not run"),
         ("!include https://example.com/a.dsl", "nothing is fetched"),

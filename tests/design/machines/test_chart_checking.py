@@ -4,6 +4,7 @@ from random import Random
 import pytest
 
 from tests.design.machines.charts import contradictions, count, data, random_chart
+from tropism.core.errors import InputError, InputWarning
 from tropism.core.examples import EXAMPLES
 from tropism.design import machines
 
@@ -226,3 +227,52 @@ def test_no_random_run_contradicts_a_verdict(write):
     proofs, wrong = map(sum, zip(*totals, strict=True))
     assert proofs > 10
     assert wrong == 0
+
+
+@pytest.mark.parametrize("language", ["ecmascript", "python"])
+@pytest.mark.parametrize("field", ["origin", "origintype", "sendid"])
+def test_nothing_is_proved_of_a_chart_that_asks_who_sent_an_event(chart, field, language):
+    verdict = verdict_of(chart(guarded(f"_event.{field} == 'panel'"), language))
+    assert verdict["holds"] is None
+    assert f"_event.{field}" in verdict["reason"]
+
+
+def test_a_chart_may_log_who_sent_an_event(chart):
+    logs = '<state><transition event="e"><log expr="_event.origin"/></transition></state>'
+    assert verdict_of(chart(f'{logs}<state id="bad"/>'))["holds"] is True
+
+
+def test_nothing_is_proved_of_a_state_that_is_only_passed_through(chart):
+    passing = chart("""<state id="s"><transition event="e" target="bad"/></state>
+        <state id="bad"><transition target="s"/></state><state id="never"/>""")
+    rules = SAFE | {"reached": {"reachable": "bad"}, "other": {"always": "not never"}}
+    results = passing.check(rules)["results"]
+    assert [results[name]["holds"] for name in rules] == [None, None, True]
+    assert '"bad" is entered and left' in results["safe"]["reason"]
+
+
+def test_an_outside_event_overtakes_one_that_the_chart_sends_with_a_delay(chart):
+    racing = chart("""<state><onentry><send event="own" delay="1ms"/></onentry>
+        <transition event="own" target="done"/><transition event="e" target="bad"/></state>
+        <final id="done"/><final id="bad"/>""")
+    assert verdict_of(racing, events=["e"])["holds"] is False
+
+
+@pytest.mark.parametrize("slip", ["clsoe", "Close", "closed"])
+def test_a_misspelt_event_proves_nothing(chart, slip):
+    with pytest.raises(InputError, match='did you mean "close"'):
+        chart(guarded("true", "close")).check(SAFE, events=[slip])
+
+
+def test_an_event_that_no_transition_takes_is_named(chart):
+    door = chart(guarded("true", "door.forced"))
+    with pytest.warns(InputWarning, match='no transition takes the unknown event "door"'):
+        assert verdict_of(door, events=["door"])["holds"] is True
+    assert door.definition.unheard(["*", "door.*", "door.forced.twice", "do.*"]) == ["do.*"]
+
+
+def test_a_column_gives_its_field_in_any_letter_case(cli, chart, write, tmp_path):
+    chart(guarded("_event.data.netAmount > 100"))
+    table = write("steps.csv", "EVENT,NETAMOUNT\ne,101\n")
+    done = cli("machine", "run", tmp_path / "c.scxml", "--input-file", table, "--json")
+    assert done.json == {"active": ["bad"]}

@@ -172,6 +172,12 @@ def test_java_25_and_python_3_14_are_measured(measured, aspect):
     assert (result.skipped, result.concerns[-1].locc) == ([], 4)
 
 
+def test_a_compact_source_file_is_a_class_under_its_own_name(measured):
+    text = "int count;\nvoid main() {\n    count++;\n}\nrecord Dot(int x) {}\n"
+    result = measured({"Hello.java": text}, "elements: [Hello.main, Hello.Dot]")
+    assert (result.classes, result.operations, result.concerns[-1].locc) == (2, 1, 4)
+
+
 @pytest.mark.parametrize("code", ["int x = ;", "f(;", "<<<<<<< HEAD", "if (x) {"])
 def test_a_broken_method_is_named(measured, code):
     with pytest.warns(InputWarning, match="does not parse"):

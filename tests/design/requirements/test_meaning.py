@@ -49,6 +49,8 @@ def run(text, settings=""):
         (run("5", '<w:strike w:val="0"/>') + run("2"), "52"),
         (run("5", '<w:rStyle w:val="Older"/>') + run("2"), "2"),
         (run("10") + run("−3", '<w:vertAlign w:val="superscript"/>'), "10^-3"),
+        (run("10") + run("3", '<w:position w:val="8"/>'), "10^3"),
+        (run("level ", '<w:position w:val="8"/>') + run("3", '<w:position w:val="9"/>'), "level 3"),
         (run("2") + run("nd", '<w:vertAlign w:val="superscript"/>'), "2nd"),
         ('<w:r><w:sym w:font="Symbol" w:char="F0A3"/></w:r>' + run("5"), "≤5"),
         (run("5 ") + run("m", '<w:rFonts w:ascii="Symbol"/>') + run("s"), "5 µs"),

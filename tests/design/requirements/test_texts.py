@@ -9,7 +9,7 @@ from tropism.core.errors import InputError
 from tropism.core.examples import EXAMPLES
 from tropism.core.tables import write_table
 from tropism.design import requirements
-from tropism.design.requirements import checking, pairs, smell_training, smells
+from tropism.design.requirements import checking, differences, pairs, smell_training, smells
 
 
 @pytest.mark.parametrize(
@@ -151,6 +151,14 @@ def test_the_shipped_model_is_what_training_gives(data):
             "It shall beep if below 2 V.",
             "similar subject or condition",
         ),
+        ("It shall send at 5 dBm.", "It shall send at 5 dBW.", "conflict number"),
+        ("The system shall log errors.", "The software shall log errors.", "duplicate wording"),
+        ("It shall log errors.", "It shall log application errors.", "similar added detail"),
+        (
+            "Upon receipt of a message, it shall enable the log.",
+            "Upon receipt of a message, it shall disable the log.",
+            "similar term",
+        ),
         ("It shall open valve 1.", "It shall open valve 2.", "similar term"),
         ("It shall report the speed.", "It shall report the height.", "similar term"),
         ("It shall lock the door.", "It shall unlock the door.", "similar term"),
@@ -180,6 +188,21 @@ def test_the_shipped_model_is_what_training_gives(data):
 def test_the_difference_is_named(one, other, verdict):
     for found in (requirements.compare(one, other), requirements.compare(other, one)):
         assert f"{found.kind} {found.aspect}" == verdict
+
+
+def test_the_quick_test_drops_no_conflict_or_duplicate():
+    chance = random.Random(0)
+    figures = "at most 5 seconds|no more than 5000 ms|between one and two hundred m|9 kW or less"
+    ends = [*figures.split("|"), "a maximum of 3 days", "exceeding twenty five %", "red", "lamps"]
+    dropped = 0
+    for _ in range(500):
+        one, other = (f"It shall keep {' '.join(chance.sample(ends, 2))}." for _ in "ab")
+        one += chance.choice(["", " Doors lock.", " Old pumps hum twice."])
+        other += chance.choice(["", " Bells ring."])
+        if differences.are_only_similar(one, other):
+            dropped += 1
+            assert requirements.compare(one, other).kind == "similar"
+    assert 50 < dropped < 450
 
 
 def test_near_copies_stand_out_from_a_template_family():
@@ -260,6 +283,7 @@ def test_any_texts_get_ordered_pairs_and_smells_within_them(texts):
         assert requirements.pattern(text) is None or "shall" in text
 
 
+@pytest.mark.filterwarnings("ignore:.*holds no requirement")
 @pytest.mark.parametrize("content", ["", "id,text\n", "id,text\nA,The till shall beep.\n"])
 def test_one_requirement_or_none_has_no_pairs(tmp_path, content):
     (tmp_path / "a.csv").write_text(content)

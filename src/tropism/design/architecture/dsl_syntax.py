@@ -54,6 +54,8 @@ def read_statements(path: Path) -> list[Statement]:
         if not words:
             continue
         opens = bare[comment - 1] == "{"
+        if re.fullmatch(r"\w+\{", bare[comment - 1]):
+            raise InputError(f'{path}, line {number}: "{words[-1]}" needs a space before its "{{"')
         if bare[comment - 1] == "{}" or bare[:comment][-2:] == ["{", "}"]:
             words = words[: -1 if bare[comment - 1] == "{}" else -2]
         statement = Statement((words[:-1] if opens else words) or ["{"], [], path, number)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from tropism.core.errors import InputError
@@ -19,7 +20,10 @@ FINISHING_SHARE = 0.1
 LEAST_FINISHING_SECONDS = 2.0
 """Each try gets this long, however short the limit."""
 FEW_SUBSTITUTES = 3
-"""For each class, in the second try: it is interchangeable classes that make a formula large."""
+"""For each class, in the last try: it is interchangeable classes that make a formula large.
+
+Before that comes the shortest plan that replaces nothing, which is quick to find for that reason.
+"""
 
 
 def plan(
@@ -71,8 +75,14 @@ def plan(
         steps, shortest = _search(whole, changed), formula.exact
     except OutOfTimeError:
         steps, shortest = _finish(whole, changed, finishing), False
-        if steps is None and not formula.refused:
-            steps = _finish(repairs(Formula(0), FEW_SUBSTITUTES), changed, finishing)
+        if not formula.refused:
+            end = time.monotonic() + finishing
+            with suppress(OutOfTimeError):
+                unreplaced = _search(repairs(Formula(end - finishing / 2), 0), changed)
+                steps = min(filter(None, (steps, unreplaced)), key=len, default=None)
+            if steps is None:
+                few = repairs(Formula(0), FEW_SUBSTITUTES)
+                steps = _finish(few, changed, end - time.monotonic())
     if formula.refused:
         blocking = (each for each, demand in whole.demands.items() if demand in formula.refused)
         return {"plan": None, "shortest": True, "findings": reported(blocking)}

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tropism.core.errors import InputError, InputWarning, unknown
@@ -22,7 +22,10 @@ _TRUTHS = {
 
 
 def read_steps(
-    path: PathLike, inputs: "Sequence[Slot]" = (), events: Sequence[str] | None = None
+    path: PathLike,
+    inputs: "Sequence[Slot]" = (),
+    events: Sequence[str] | None = None,
+    spellings: Collection[str] = (),
 ) -> list[Step]:
     """Read the steps of a CSV file or workbook.
 
@@ -36,6 +39,8 @@ def read_steps(
         A network's events. The table may have only those, in any letter case. With neither
         these nor inputs, the table is a chart's, and may have `data`, `after` and `timer`;
         any other column is then a field of the event's data.
+    spellings
+        The names in a chart's code. A field's column may have one in another letter case.
 
     Returns
     -------
@@ -77,7 +82,7 @@ def read_steps(
         if levels := {name: each[row] for name, each in columns.items() if each[row] is not None}:
             step["inputs"] = levels
     if for_chart:
-        _add_chart_columns(table, steps, fields)
+        _add_chart_columns(table, steps, {name: _spelt(name, spellings) for name in fields})
     return steps
 
 
@@ -93,11 +98,17 @@ def _field(table: Table, name: str) -> list[Any]:
     return [n if n is None else int(n) if n == int(n) else float(n) for n in numbers]
 
 
-def _add_chart_columns(table: Table, steps: list[Step], fields: Sequence[str]) -> None:
-    if fields and table.find("data"):
-        raise InputError(f'{table.source}: has both "data" and "{fields[0]}"; put all into "data"')
-    for name in fields:
-        for step, value in zip(steps, _field(table, name), strict=True):
+def _spelt(column: str, spellings: Collection[str]) -> str:
+    alike = [each for each in spellings if each.casefold() == column.casefold()]
+    return alike[0] if len(alike) == 1 else column
+
+
+def _add_chart_columns(table: Table, steps: list[Step], fields: dict[str, str]) -> None:
+    """`fields` has the name in the event's data for each further column."""
+    for column, name in fields.items():
+        if table.find("data"):
+            raise InputError(f'{table.source}: has both "data" and "{column}"; put all into "data"')
+        for step, value in zip(steps, _field(table, column), strict=True):
             if value is not None:
                 step.setdefault("inputs", {})[name] = value
     for row, cell in enumerate(_names(table, "data") if table.find("data") else ()):

@@ -1,6 +1,7 @@
 """Java and AspectJ files as syntax trees and as outlines."""
 
 import re
+from pathlib import PurePath
 from typing import NamedTuple
 
 from tropism.core.errors import needs_extra
@@ -120,6 +121,10 @@ def outline_java(path: str, text: bytes) -> Outline:
     classes: list[Unit] = []
     operations: list[Unit] = []
     bodies: list[tuple[str, Node | None]] = [(package_of(root), root)]
+    if any(node.type == "method_declaration" for node in members(root)):
+        # A compact source file declares a class implicitly, under the file's name.
+        classes.append(unit_of(PurePath(path).stem, root))
+        bodies = [(f"{classes[0].name}.", root)]
     for prefix, body in bodies:
         for node in members(body):
             kind = node.type

@@ -113,6 +113,9 @@ def review(path: PathLike | Sequence[PathLike], top: int = 100) -> Review:
         try:
             found, model = read_with_model(each)
             _check_size(each, found["requirements"], sum(map(len, files.values())))
+            if not model and not any(record["text"] for record in found["requirements"]):
+                message = f"{each}: holds no requirement, so nothing in it is checked"
+                warnings.warn(message, InputWarning, stacklevel=2)
             if model:
                 findings += _findings(model, each)
                 models.append(model)

@@ -20,6 +20,8 @@ TEXT_NAMES = (
     *("requirement description", "requirement statement", "req text", "object text", "ReqIF.Text"),
     *("primary text", "shall statement"),
 )
+TITLE_NAMES = ("summary", "title", "name")
+"""In a tracker, a short requirement may stand wholly in one of these, with no description."""
 LINKS = "links to"
 """The column in which we write a record's targets, one on each line."""
 LINK_NAMES = (
@@ -138,10 +140,11 @@ def table_records(
         taken = " and ".join(f'the {role} from "{header[at]}"' for role, at in roles.items())
         logging.getLogger("tropism").info("%s: took %s", source, taken)
     others = [at for at in range(len(header)) if at not in (name, text)]
+    titles = columns_called(header, TITLE_NAMES)
     return [
         record(
             "" if name is None else row[name],
-            row[text],
+            row[text] or next((row[at] for at in titles if MODAL.search(row[at])), ""),
             {header[at]: row[at] for at in others if row[at]},
         )
         for row in rows

@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tropism.design.requirements.records import PairKind
-from tropism.design.requirements.terms import Term, terms
+from tropism.design.requirements.terms import PRODUCT, Term, plain_keys, terms
 from tropism.text.words import stems
 
 MOST_TERMS = 400
@@ -34,9 +34,9 @@ def _groups(listed: str) -> list[frozenset[str]]:
 
 
 _LIGHT = _stemmed(
-    """system software application able ability capable capability provide send sent allow let
-    enable permit possible for with in on at via to from and have has use using as"""
-)
+    """able ability capable capability provide send sent allow let enable permit possible for with
+    in on at via to from and have has use using as"""
+) | {PRODUCT}
 _VALUES = _groups(
     """red amber green blue yellow orange grey gray black white purple,
     monday tuesday wednesday thursday friday saturday sunday,
@@ -58,7 +58,8 @@ _ACTIONS = _groups(
 """Opposite actions. One system does both, so they conflict only on one and the same occasion."""
 
 _OPPOSITES = (*_ACTIONS, *_CHOICES, *_VALUES)
-_NOT_ALWAYS_PLAIN = _LIGHT.union(*_OPPOSITES)
+_ANY_OPPOSITE = frozenset[str]().union(*_OPPOSITES)
+_NOT_ALWAYS_PLAIN = _LIGHT | _ANY_OPPOSITE
 _BEFORE, _AFTER = stems(["before", "after"])
 
 _OFFER = re.compile(
@@ -69,7 +70,7 @@ _OFFER = re.compile(
 _ON_COMMAND = re.compile(
     r"\b(?:when|if|as) (?:so )?(?:commanded|requested|instructed|asked|told)\b"
     r"|\b(?:(?:up)?on (?:receipt of |receiving )?|when |by )(?:an? |the )?"
-    r"(?:ground |user |operator )?(?:command|request|demand)\b",
+    r"(?:ground |user |operator )?(?:command|request|demand|message(?=,))\b",
     re.IGNORECASE,
 )
 """The command is not named, so each response has a command of its own."""
@@ -192,7 +193,7 @@ def _are_many(one: int, other: int) -> bool:
 
 @lru_cache(maxsize=2**14)
 def _plain_keys(text: str) -> frozenset[str]:
-    return frozenset(term.key for term in terms(text) if term.aspect == "term") - _NOT_ALWAYS_PLAIN
+    return plain_keys(text) - _NOT_ALWAYS_PLAIN
 
 
 def _are_additive(one: str, other: str) -> bool:
@@ -205,9 +206,11 @@ def _await_commands(one: str, other: str) -> bool:
 
 
 def _align(left: Sequence[Term], right: Sequence[Term]) -> _Alignment:
+    left, right = _without_shared(left, right)
     sides = _only_in(left, right), _only_in(right, left)
     keys = [{term.key for term in side} for side in sides]
-    groups = [g for g in _OPPOSITES if not (g.isdisjoint(keys[0]) or g.isdisjoint(keys[1]))]
+    candidates = () if any(map(_ANY_OPPOSITE.isdisjoint, keys)) else _OPPOSITES
+    groups = [g for g in candidates if not (g.isdisjoint(keys[0]) or g.isdisjoint(keys[1]))]
     rivals = [t for side in sides for t in side if any(t.key in group for group in groups)]
     heavy = [[t for t in side if t.key not in _LIGHT and t not in rivals] for side in sides]
     plain = [[term for term in side if term.aspect == "term"] for side in heavy]
@@ -217,17 +220,28 @@ def _align(left: Sequence[Term], right: Sequence[Term]) -> _Alignment:
     return _Alignment(plain, marked, rivals, groups[0] if groups else frozenset())
 
 
+def _without_shared(*sides: Sequence[Term]) -> list[list[Term]]:
+    """Both texts without the keys that each holds equally often, which are most of them."""
+    one, other = (Counter([term.key for term in side]).items() for side in sides)
+    unequal = {"not", *(key for key, _ in one ^ other)}
+    return [[term for term in side if term.key in unequal] for side in sides]
+
+
 def _only_in(one: Sequence[Term], other: Sequence[Term]) -> list[Term]:
     """The terms of `one` that are left once each term of `other` has taken its match."""
-    spare, left = Counter((t.key, t.response) for t in other), []
+    spare: dict[str, list[bool]] = {}
+    for term in other:
+        spare.setdefault(term.key, []).append(term.response)
+    moved, unmatched = [], []
     for term in one:
-        spare[term.key, term.response] -= 1
-        if spare[term.key, term.response] < 0:
-            left.append(term)
-    moved, unmatched = Counter(key for key, _ in (+spare).elements()), []
-    for term in left:
-        moved[term.key] -= 1
-        if moved[term.key] < 0 or term.key == "not":
+        if term.response in spare.get(term.key, ()):
+            spare[term.key].remove(term.response)
+        else:
+            moved.append(term)
+    for term in moved:  # It may match a term in the other part of the text, unless it negates.
+        if spare.get(term.key) and term.key != "not":
+            spare[term.key].pop()
+        else:
             unmatched.append(term)
     return unmatched
 

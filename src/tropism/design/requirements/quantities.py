@@ -7,6 +7,7 @@ from math import inf
 from typing import NamedTuple
 
 from tropism.design.requirements.units import Unit, unit_named
+from tropism.text.words import word_set
 
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -50,6 +51,13 @@ _RANGE_JOINT = re.compile(r" (?:and|to) ")
 _RANGE_DASH = re.compile(r"-| ?– ?| to |\.\.\.?")
 _PER = re.compile(r"(?:/| per )([a-z]+)\b")
 _NO_UNIT = Unit("")
+
+QUANTITY_WORDS = word_set(
+    """at most least within up to max maximum maximal min minimum minimal of less fewer lower
+    shorter smaller earlier than or equal below under more greater higher longer larger later
+    above over exceed excess in exactly between from and per x $ € £"""
+).union(_SPELT, _TIMES)
+"""The words, other than units, that the patterns above may take into a quantity."""
 
 
 class Quantity(NamedTuple):

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from tropism.design.requirements.quantities import Quantity, quantities
+from tropism.design.requirements.quantities import QUANTITY_WORDS, Quantity, quantities
+from tropism.design.requirements.units import unit_named
 from tropism.text.words import fold, stems, word_set
 
 QUANTIFIERS = word_set("all most some few several many single multiple always sometimes both")
@@ -15,6 +16,10 @@ PREPOSITIONS = word_set("for with in on at via to from as by of into using than 
 NAMED_BOUND_REACH = 5
 """A "maximum" or "minimum" makes a bound of a figure that follows within this many terms."""
 
+PRODUCT = "the product"
+"""The key of "system" and the like where they name the thing that is specified."""
+
+_PRODUCT_NAMES = word_set("system software application")
 _WORD = re.compile(r"\w+(?:['’.]\w+)*(?:(?<=\be)-\w+)?[+#]*|[<>≤≥]=?|[$€£±≠]", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"<(?=[A-Za-z][^<>]{0,80}>)([^<>]*)>")
 _MODALS = word_set("shall must should will may can cannot")
@@ -72,35 +77,76 @@ class Term(NamedTuple):
         )
 
 
+class _Word(NamedTuple):
+    """A word as it is `folded`, and all that holds for it wherever it stands."""
+
+    folded: str
+    key: str
+    is_minor: bool
+
+
+@lru_cache(maxsize=2**16)
+def _word(written: str) -> _Word:
+    folded = fold(written).replace("’", "'").replace("-", "").removesuffix("'s")
+    same = _SAME.get(folded, folded)
+    key = same if same in QUANTIFIERS or same in LIMITS or same == "only" else stems([same])[0]
+    return _Word(folded, key, not folded or folded in _MINOR or same in ("not", "only", "all"))
+
+
+_NO_WORD = _Word("", "", is_minor=True)
+
+
 @lru_cache(maxsize=2**14)
 def terms(text: str) -> tuple[Term, ...]:
     """Return the terms of a text, without articles and modals. With no modal, all is response."""
     found: list[Term] = []
-    response, governor, previous = not _ANY_MODAL.search(text), "", ""
+    response, governor, previous = not _ANY_MODAL.search(text), "", _NO_WORD
     for start, end, quantity in _tokens(text):
-        word = "" if quantity else fold(text[start:end]).replace("’", "'").replace("-", "")
-        word = word.removesuffix("'s")
+        if quantity:
+            after_noun = not previous.is_minor and previous.key != governor
+            amount = None if after_noun and _is_bare_figure(quantity, text) else quantity
+            found.append(Term(quantity.key, start, end, response, governor, amount))
+            previous = _NO_WORD
+            continue
+        previous = word, key, is_minor = _word(text[start:end])
         if word in _MODALS:
             response, governor = True, ""
         elif word in _CONDITIONS and found and found[-1].key != "only":
             response = False
-        if quantity:
-            after_noun = bool(previous) and not _is_minor(previous) and _key(previous) != governor
-            is_name = after_noun and _is_bare_figure(quantity, text)
-            amount = None if is_name else quantity
-            found.append(Term(quantity.key, start, end, response, governor, amount))
-        elif word not in _SILENT or (found and text[start:end] == "A"):
-            found.append(Term(_key(word), start, end, response, governor))
-            if not governor and not _is_minor(word):
-                governor = found[-1].key
+        if word in _PRODUCT_NAMES and _is_agent(text, end, governor):
+            key = PRODUCT
+        if word not in _SILENT or (found and text[start:end] == "A"):
+            found.append(Term(key, start, end, response, governor))
+            if not governor and not is_minor:
+                governor = key
         if word in PREPOSITIONS or word == "be":
             governor = word
-        previous = word
     return tuple(_with_negated_bound(_with_named_bounds(found)))
 
 
-def _is_minor(word: str) -> bool:
-    return word in _MINOR or _SAME.get(word) in ("not", "only", "all")
+def _is_agent(text: str, end: int, governor: str) -> bool:
+    """Whether the word that ends here stands just before the modal, or after a passive's "by"."""
+    return governor == "by" or bool(_ANY_MODAL.match(text, end + 1))
+
+
+def plain_keys(text: str) -> frozenset[str]:
+    """Return the keys of the words that are plain terms wherever they stand.
+
+    This is far quicker than `terms`, since it need not find the quantities.
+    """
+    return frozenset(map(_plain_key, _WORD.findall(text))) - _NEVER_SURELY_PLAIN
+
+
+@lru_cache(maxsize=2**16)
+def _plain_key(written: str) -> str:
+    """A word's key, or nothing for a word that could be a part of a quantity."""
+    return "" if any(map(str.isdigit, written)) or unit_named(written) else _word(written).key
+
+
+_NEVER_SURELY_PLAIN = frozenset(
+    _word(each).key
+    for each in (*_SILENT, *QUANTIFIERS, *LIMITS, *QUANTITY_WORDS, *_PRODUCT_NAMES, "not", "only")
+) | {""}
 
 
 def _is_bare_figure(quantity: Quantity, text: str) -> bool:
@@ -110,12 +156,6 @@ def _is_bare_figure(quantity: Quantity, text: str) -> bool:
         text[quantity.end : quantity.end + 30],
     )
     return not quantity.dimension and quantity.low == quantity.high and not counts
-
-
-@lru_cache(maxsize=2**14)
-def _key(word: str) -> str:
-    word = _SAME.get(word, word)
-    return word if word in QUANTIFIERS or word in LIMITS or word == "only" else stems([word])[0]
 
 
 def _tokens(text: str) -> Iterator[tuple[int, int, Quantity | None]]:
@@ -132,13 +172,13 @@ def _with_named_bounds(found: list[Term]) -> list[Term]:
     """Read "a maximum length of 8" as "a length of at most 8"."""
     kept: list[Term] = []
     for term in found:
-        near = range(len(kept) - 1, max(len(kept) - 1 - NAMED_BOUND_REACH, -1), -1)
-        at = next((at for at in near if kept[at].key in ("maximum", "minimum")), None)
-        if at is not None and term.quantity and term.quantity.sides[2]:
-            bound = term.quantity.as_bound(is_upper=kept.pop(at).key == "maximum")
-            kept.append(term._replace(key=bound.key, quantity=bound))
-        else:
-            kept.append(term)
+        kept.append(term)
+        if term.quantity and term.quantity.sides[2]:
+            near = range(len(kept) - 2, max(len(kept) - 2 - NAMED_BOUND_REACH, -1), -1)
+            at = next((at for at in near if kept[at].key in ("maximum", "minimum")), None)
+            if at is not None:
+                bound = term.quantity.as_bound(is_upper=kept.pop(at).key == "maximum")
+                kept[-1] = term._replace(key=bound.key, quantity=bound)
     return kept
 
 

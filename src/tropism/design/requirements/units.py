@@ -79,6 +79,7 @@ _OTHER = {
     "%": {"% percent": "1"},
     "°C": {"°C ºC ℃ degC": "1"},
     "dB": {"dB": "1"},
+    "dBm": {"dBm": "1"},
     "rpm": {"rpm": "1"},
 }
 _IN_ANY_CASE = {"s": "s", "ms": "ms", "us": "us", "mb": "MB", "kb": "kB", "gb": "GB", "tb": "TB"}
@@ -103,6 +104,7 @@ def _units() -> dict[str, Unit]:
                 if name.isalpha() and name.islower() and len(name) > 1:
                     found[f"{name}s"] = found[name]
     del found["S"], found["H"], found["b"], found["F"]  # Alone, these mostly mean something else.
+    found["dBW"] = Unit("dBm", offset=30)
     return found | dict.fromkeys(("°F", "ºF", "℉"), Unit("°C", Fraction(5, 9), -32))
 
 

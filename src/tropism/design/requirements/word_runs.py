@@ -1,11 +1,17 @@
 """The characters of a Word paragraph, each with the format that it gets from the document."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 from tropism.design.requirements.typography import Position, Run, plain_text
 
+LEAST_RAISE = 4
+"""Digits that stand this many half points above the text before them are an exponent. Documents
+that were converted from PDF raise them so, in place of making them a superscript."""
+
+_EXPONENT = re.compile(r"(?:[-+−–]|[-+−–]?\d{1,3}) ?")
 _MARKS = {"tab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _NOT_SHOWN = ("del", "moveFrom", "Fallback", "pPr", "rPr", "trPr")
 _HIDING = ("strike", "dstrike", "vanish")
@@ -73,10 +79,18 @@ class Styles:
         return self._runs(paragraph, inherited)
 
     def _runs(self, parent: Any, inherited: dict[str, str]) -> Iterator[Run]:
+        baseline = None
         for each in within(parent, "r", "sup", "sub", "f", "rad", "d"):
             if local_name(each) == "r":
                 own = _format(each)
-                yield _run(each, inherited | self._format(own.get("rStyle", "")) | own)
+                settings = inherited | self._format(own.get("rStyle", "")) | own
+                run, height = _run(each, settings), _height(settings)
+                is_raised = baseline is not None and height - baseline >= LEAST_RAISE
+                if is_raised and run.position == "baseline" and _EXPONENT.fullmatch(run.text):
+                    run = run._replace(position="superscript")
+                elif run.text:
+                    baseline = height
+                yield run
             else:
                 yield from self._equation(each, inherited)
 
@@ -110,6 +124,12 @@ def _format(holder: Any) -> dict[str, str]:
         for settings in holder.iterchildren("{*}rPr")
         for each in settings
     }
+
+
+def _height(settings: dict[str, str]) -> int:
+    """How far a run is raised, in half points."""
+    height = settings.get("position", "")
+    return int(height) if re.fullmatch(r"-?\d{1,4}", height) else 0
 
 
 def _run(run: Any, settings: dict[str, str]) -> Run:

@@ -1,10 +1,13 @@
 """A chart, ready to run or check."""
 
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from tropism.core.errors import InputError, InputWarning, unknown
 from tropism.core.files import PathLike
 from tropism.design.machines.results import Arrow, Outcome, Outline
 from tropism.design.machines.scxml.document import Node, Transition
@@ -14,6 +17,8 @@ from tropism.design.machines.scxml.session import Session
 
 MAX_CHART_STATES = 200_000
 """Where the search of a chart stops unless it is told otherwise."""
+MISSPELT = 0.8
+"""An unknown event that has this share of its letters in common with a known one is a slip."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -93,15 +98,33 @@ class Chart:
         Raises
         ------
         InputError
-            If a property cannot be read.
+            If a property cannot be read, or one of `events` is a misspelling of the chart's.
         Interrupted
             On Ctrl-C, with the outcome so far.
         """
         from tropism.design.machines.scxml.verdicts import check_chart
         from tropism.design.machines.space import Budget
 
+        for event in self.definition.unheard(events or ()):
+            # The verdicts would be on a chart that never gets the event which was meant.
+            left_out = {each.casefold() for each in self.events if each not in (events or ())}
+            if get_close_matches(event.casefold(), left_out, cutoff=MISSPELT):
+                raise InputError(unknown("event", event, self.events))
+        self.warn_of_unheard(events or ())
         budget = Budget(max_states, seconds)
         return check_chart(self.definition, events, properties, budget, effort or Effort())
+
+    def warn_of_unheard(self, events: Iterable[str]) -> None:
+        """Warn of each event that no transition takes, and that the chart would drop in silence.
+
+        Parameters
+        ----------
+        events
+            Their names.
+        """
+        for event in self.definition.unheard(events):
+            message = f"no transition takes the {unknown('event', event, self.events)}"
+            warnings.warn(message, InputWarning, stacklevel=2)
 
     @property
     def events(self) -> list[str]:

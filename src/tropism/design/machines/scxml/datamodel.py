@@ -10,6 +10,9 @@ from tropism.core.errors import InputError
 Path = tuple[str, ...]
 """A part of `_event`, such as `("name",)` or `("data", "amount")`."""
 
+SENDER_FIELDS = ("origin", "origintype", "sendid")
+"""The parts of `_event` that a sender may fill, and that the steps of a run leave empty."""
+
 UNKNOWN_USE = "any"
 """The operator of a `Probe` whose value goes where the checker cannot follow it."""
 

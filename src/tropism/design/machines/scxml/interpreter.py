@@ -43,6 +43,7 @@ class Interpreter:
         self.definition, self.root, self.mail = definition, definition.nodes[0], mail
         self.actions = Actions(definition, session, mail)
         self.configuration: set[Node] = set()
+        self.entered: set[Node] = set()  # at any time, even before a `restore`
         self.history: dict[Node, tuple[Node, ...]] = {}
         self.invoked: dict[Tag, Interpreter] = {}
         self.ended = self._resting = False
@@ -294,6 +295,7 @@ class Interpreter:
             self._add(transition.targets, domain, entering)
         for node in sorted(entering, key=_ORDER):
             self.configuration.add(node)
+            self.entered.add(node)
             self.actions.data.active |= {node.id}
             if node.invokes:
                 self._to_invoke.add(node)

@@ -1,5 +1,7 @@
 """Charts as they are read: from a file, or from the text that another chart holds."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -26,9 +28,32 @@ class Definition:
 
     @cached_property
     def hears_any(self) -> bool:
-        """Whether an event of any name may move it, through a wildcard or an eventless condition."""
+        """Whether any event may move it, through a wildcard or an eventless condition."""
         transitions = (each for n in self.nodes if n.kind != "history" for each in n.transitions)
         return any(not each.events or {"*", ""} & {*each.events} for each in transitions)
+
+    @cached_property
+    def quoted_names(self) -> frozenset[str]:
+        """The names that its code quotes or puts after a dot, as it does a field of event data."""
+        code = (text for tag in self.nodes[0].tag.walk() for text in (*tag.expressions, tag.text))
+        found = (re.findall(r"""\.(\w+)|['"]([\w.:-]+)['"]""", text) for text in code)
+        return frozenset(dotted or quoted for each in found for dotted, quoted in each)
+
+    def unheard(self, events: Iterable[str]) -> list[str]:
+        """Those events that no transition takes and no code names. `a.*` stands for longer ones."""
+        taken = {name for node in self.nodes for each in node.transitions for name in each.events}
+        forwards = (tag.attributes.get("autoforward") for n in self.nodes for tag in n.invokes)
+        if taken & {"*", ""} or "true" in forwards:
+            return []
+
+        def is_heard(event: str) -> bool:
+            stem = event.removesuffix("*")
+            return event in self.quoted_names or any(
+                f"{event}.".startswith(f"{each}.") or (stem != event and each.startswith(stem))
+                for each in taken
+            )
+
+        return [event for event in dict.fromkeys(events) if event and not is_heard(event)]
 
     @cached_property
     def _invoked(self) -> "dict[tuple[str | None, str], Definition]":

@@ -14,6 +14,7 @@ from typing import Any
 from tropism.core.errors import InputError
 from tropism.core.expressions import MAX_LENGTH, Grammar, parse
 from tropism.design.machines.scxml.datamodel import (
+    SENDER_FIELDS,
     UNKNOWN_USE,
     Event,
     ExecutionError,
@@ -278,7 +279,7 @@ class Python:
         if isinstance(operand, list | dict):
             use, operand = UNKNOWN_USE, None
         for each in [path] if path else [("name",), ("data",)] * (use == UNKNOWN_USE):
-            if each[0] in ("name", "data"):
+            if each[0] in ("name", "data", *SENDER_FIELDS):
                 self._host.probes.add(Probe(Python, each, use, json.dumps(operand)))
 
     def _event_part(self, path: Path) -> Any:

@@ -124,6 +124,7 @@
   // Probes of an event from outside. syntax.py routes each use of `_event` that the checker
   // understands through $read and $against. Every other use meets the proxy.
 
+  const OPEN_FIELDS = ["name", "data", "origin", "origintype", "sendid"]; // the sender chooses these
   const probe = (path, operator, operand = null) => probes.add(quote([path, operator, quote(operand)]));
   const note = (...given) => probed && probe(...given);
   function watched(value, path) {
@@ -131,7 +132,7 @@
     const parts = new Map();
     const touch = (key) => {
       const field = typeof key === "string" && !(key in []) && !/^(\d*|toJSON)$/.test(key);
-      const watch = path.length ? field && !inspecting : key === "name" || key === "data";
+      const watch = path.length ? field && !inspecting : OPEN_FIELDS.includes(key);
       if (watch) probe([...path, key], "any"); // even if the chart has kept it for later
       return watch;
     };

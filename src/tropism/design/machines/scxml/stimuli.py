@@ -15,7 +15,7 @@ from functools import lru_cache
 from itertools import islice, pairwise, product
 from typing import Any
 
-from tropism.design.machines.scxml.datamodel import UNKNOWN_USE, Path, Probe
+from tropism.design.machines.scxml.datamodel import SENDER_FIELDS, UNKNOWN_USE, Path, Probe
 from tropism.design.machines.scxml.document import Node
 
 MAX_STIMULI = 4096
@@ -91,7 +91,11 @@ class Stimuli:
         stems = [*alphabet.named(descriptors), *filter(alphabet.allows, [other] * unnamed)]
         names = list(stems)
         for name in names:
-            probes = [each for each in self._try_data(name) if each.path[0] == "name"]
+            met = self._try_data(name)
+            read = {each.path[0] for each in met if each.operator != "read"}
+            for field in sorted(read.intersection(SENDER_FIELDS)):
+                self.doubts[f"the chart reads _event.{field} of an event from outside"] = None
+            probes = [each for each in met if each.path[0] == "name"]
             longer = f"{name}.{other}"
             if not probes or not any(map(alphabet.allows, (longer, other))):
                 continue

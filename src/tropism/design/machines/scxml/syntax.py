@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tropism.core.errors import needs_extra
-from tropism.design.machines.scxml.datamodel import Path
+from tropism.design.machines.scxml.datamodel import SENDER_FIELDS, Path
 
 with needs_extra("design"):
     import tree_sitter_javascript
@@ -145,7 +145,7 @@ def _probing(mention: Node, use: str) -> list[Edit]:
         if (key := _key(parent)) is None:
             return []
         path, (node, parent) = (*path, key), _parent(parent)
-    if not path or path[0] not in ("name", "data"):
+    if not path or path[0] not in ("name", "data", *SENDER_FIELDS):
         return []
 
     def reading(operator: str) -> Edit:

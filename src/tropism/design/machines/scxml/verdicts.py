@@ -41,6 +41,11 @@ def check_chart(
     space, vocabulary = _space(search, definition, finished and not doubts)
     rules = {name: replace(rule, fair=True) for name, rule in vocabulary.read(properties).items()}
     outcome = decide(space, rules)
+    for name, given in (properties or {}).items():
+        verdict, passed = outcome["results"][name], _only_passed_through(given, search)
+        if passed and verdict["holds"] is not None and "trace" not in verdict:
+            reason = f'"{passed[0]}" is entered and left within a step, where no property sees it'
+            outcome["results"][name] = {"holds": None, "reason": reason}
     for name, verdict in outcome["results"].items():
         if name in search.broken and search.broken[name].cause:
             verdict["cause"] = search.broken[name].cause
@@ -57,6 +62,17 @@ def check_chart(
 def _formulas(given: Any) -> list[str]:
     values = given.values() if isinstance(given, Mapping) else ()
     return [each for each in values if isinstance(each, str)]
+
+
+def _only_passed_through(given: Any, search: Exploration) -> list[str]:
+    """The states of a property that the chart enters, but never rests in.
+
+    Nothing is proved about these, since the property would take them for unreachable.
+    """
+    named = set(re.findall(r"\w+", " ".join(_formulas(given))))
+    rested = {node for each in search.found for node in each.snapshot.chart.configuration}
+    passed = search.session.chart.entered - rested
+    return sorted(node.id for node in passed if re.sub(r"\W", "_", node.id) in named)
 
 
 def _space(search: Exploration, definition: Definition, complete: bool) -> tuple[Space, Vocabulary]:
