@@ -80,5 +80,5 @@ def play_family(problem, simulator=False, **options):
     return whole | {"regret": regrets.sum(), "after_change": after_change, "with_controls": whole["regret"]}
 
 
-__all__ = ["FAMILIES", "JUMPING_GOALS", "SLIDING_GOALS", "Problem", "measured", "sigmoid", "yardstick"]
+__all__ = ["FAMILIES", "JUMPING_GOALS", "SLIDING_GOALS", "Problem", "measured", "play_family", "sigmoid", "yardstick"]
 FAMILIES = {family.__name__: family for family in (peaks, queue, ridge, kinks)}

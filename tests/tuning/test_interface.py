@@ -171,7 +171,7 @@ def test_rules_part_the_situations_where_the_best_setting_differs():
     )
     assert tuner.explain() == []
     play(tuner, 200, system, lambda step: {"disk": ["ssd", "hdd"][step // 5 % 2], "load": step % 7})
-    ssd, hdd = tuner.explain()
+    hdd, ssd = sorted(tuner.explain(), key=str)
     assert (ssd.situation, ssd.evidence, hdd.situation) == ({"disk": "ssd"}, 100, {"disk": "hdd"})
     assert (ssd.setting["power"], hdd.setting["power"]) == pytest.approx((0.2, 0.9), abs=0.1)
     assert str(hdd).startswith("disk hdd: play power=0.")

@@ -38,7 +38,7 @@ def kill_often(store, kills, results):
             write_until_killed(store, writable, 10_000 * kill)
         os.close(writable)
         with open(readable) as told:
-            lines.append(told.readline() if kill % 10 else "")
+            lines += [told.readline() for _ in range(min(kill % 10, 1 + 2 * (kill % 5 == 1)))]
             time.sleep(chance.uniform(0, 0.004 if kill % 10 else 0.03))
             os.kill(child, 9)
             os.waitpid(child, 0)

@@ -5,7 +5,6 @@ vector holds each knob's position: 0 to 1, or a choice's index. A *metrics* vect
 units.
 """
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -210,10 +209,11 @@ class Space:
                 continue
             direction = 1 if wanted > present else -1
             moved = knob.at(knob.position(present + direction * step))
+            margin = knob.grain or step * 1e-9
             while abs(moved - present) > step:  # rounding must not lengthen the step
-                moved = (
-                    moved - direction * knob.grain if knob.grain else math.nextafter(moved, present)
-                )
+                shorter = max(abs(moved - present) - margin, 0)
+                moved = knob.at(knob.position(present + direction * shorter)) if shorter else present
+                margin *= 2
             held[name] = moved
         return held
 

@@ -187,7 +187,9 @@ def dashboard(tuner: Served, pair: Annotated[list[str] | None, Query()] = None) 
 def _refuse(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         location, cause = first_fault(error)
-        fields: Sequence[Any] = location[location[:1] == ("body",) :] or ["body"]
+        fields: Sequence[Any] = location[location[:1] == ("body",) :]
+        if not fields or isinstance(fields[0], int):  # broken JSON has an offset, and no field
+            fields = ["body"]
         return _reply({"detail": f"{'.'.join(map(str, fields))}: {cause}"}, 422)
     status = (
         404 if isinstance(error, UnknownIdError) else 422 if isinstance(error, InputError) else 503

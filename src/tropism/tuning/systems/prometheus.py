@@ -28,7 +28,7 @@ def reach_of(query: str, name: str) -> Reach:
     """Return what a query reads.
 
     >>> reach_of("sum(rate(sent[2m] offset 1m)) / sum(up)", "q")
-    Reach(seconds=180.0, selectors=['up'])
+    Reach(seconds=180.0, selectors=['up{}'])
     """
     try:
         leaves = list(_leaves(promql.parse(query.replace(WINDOW, "1ms")), 0.0))

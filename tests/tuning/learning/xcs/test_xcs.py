@@ -26,6 +26,7 @@ def tuner_with(learner, **options):
         "goal": FAST,
         "simulator": system,
         "search": EvolutionStrategy(),
+        "controls": False,
     }
     return Tuner(**declared | options, learner=learner, background=False, seed=0)
 
@@ -37,7 +38,7 @@ def step(tuner, situation, measure=system):
 
 
 def test_it_plays_the_default_then_the_nearest_rule_then_one_of_its_own():
-    tuner = tuner_with(Selective(GOALS))
+    tuner = tuner_with(Selective(GOALS), trials=100)  # else a new situation gets the baseline
     assert step(tuner, LIGHT) == 0.5
     light = step(tuner, LIGHT)
     assert light == pytest.approx(0.8, abs=0.03)
@@ -90,6 +91,7 @@ def test_estimates_follow_the_updates_of_xcs():
     tuner = tuner_with(learner := MultiDimensional(GOALS), simulator=None, search=None)
     for speed in (0.5, 1.0):
         tuner.learn(LIGHT, {"power": 0.3}, {"speed": speed, "cost": 0})
+    assert len(tuner.explain()) == 1
     (rules,) = learner.populations
     assert rules.prediction[0] == pytest.approx([0.8 * 0.6, 0.2 * 0.6])  # 0.5 + 0.2 * (1 - 0.5)
     assert rules.error[0] == pytest.approx([0.2 * 0.8 * 0.5, 0.2 * 0.2 * 0.5])

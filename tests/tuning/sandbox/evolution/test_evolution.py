@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from tropism import Choice, Goal, Maximize, Minimize, Real
 from tropism.core.errors import InputError
-from tropism.tuning.learning.protocol import Request
 from tropism.tuning.problem.goal import Aim
 from tropism.tuning.problem.space import Space
 from tropism.tuning.sandbox.evolution import (
@@ -17,7 +16,7 @@ from tropism.tuning.sandbox.evolution import (
     SmsEmoa,
 )
 from tropism.tuning.sandbox.evolution.sms_emoa import contributions, least_fit
-from tropism.tuning.sandbox.protocol import Sandbox
+from tropism.tuning.sandbox.protocol import Request, Sandbox
 
 KNOBS = {"power": Real(0, 1, default=0.5), "gear": Choice(["worn", "new"])}
 SPACE = Space(KNOBS, [], {"speed": Maximize(scale=1), "cost": Minimize(scale=1)})
