@@ -31,7 +31,7 @@ def time_commands(rows):
         for words in (fit, ("predict", "m.fis", "t.csv", "--json")):
             seconds, peak = cold_command("anfis", *words, cwd=folder)
             target = "500 MB" if rows == 200_000 else ""
-            work = f"`anfis {words[0]}`, 81 rules, {rows:,} rows, cold"
+            work = f"`anfis {words[0]}`, {rows:,} rows, cold"
             row(work, f"{duration(seconds)}, {peak:.0f} MB", target=target)
 
 

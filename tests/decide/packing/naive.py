@@ -151,3 +151,16 @@ def random_cutting(seed):
         trim=Fraction(int(random.integers(0, 5)), 2),
         min_offcut=int(random.integers(8, 50)),
     )
+
+
+def priced_hosts(seed, kinds):
+    random = np.random.default_rng(seed)
+    rooms = random.integers([16, 64, 0], [128, 768, 9], (8, 3))
+    rooms[0], rooms[1:4, 2] = [128, 768, 8], 0
+    costs = (rooms @ [3, 0.4, 100] * random.uniform(0.95, 1.05, 8)).round()
+    bins = [
+        BinType(room.tolist(), cost, [None, 5][t % 3 == 2])
+        for t, (room, cost) in enumerate(zip(rooms, costs, strict=True))
+    ]
+    sizes = random.integers([1, 2, 0], [16, 64, 2], (kinds, 3))
+    return Problem(sizes, bins, random.integers(1, 9, kinds))

@@ -136,22 +136,9 @@ def test_published_optima_are_met_and_proven():
         assert (found.cost, found.lower_bound) == (optimum, optimum)
 
 
-def priced_hosts(seed, kinds):
-    random = np.random.default_rng(seed)
-    rooms = random.integers([16, 64, 0], [128, 768, 9], (8, 3))
-    rooms[0], rooms[1:4, 2] = [128, 768, 8], 0
-    costs = (rooms @ [3, 0.4, 100] * random.uniform(0.95, 1.05, 8)).round()
-    bins = [
-        BinType(room.tolist(), cost, [None, 5][t % 3 == 2])
-        for t, (room, cost) in enumerate(zip(rooms, costs, strict=True))
-    ]
-    sizes = random.integers([1, 2, 0], [16, 64, 2], (kinds, 3))
-    return Problem(sizes, bins, random.integers(1, 9, kinds))
-
-
 @given(st.integers(0, 10**6), st.sampled_from([5, 50, 300]))
 def test_the_bound_is_never_below_the_cheapest_fractional_set_of_hosts(seed, kinds):
-    problem = priced_hosts(seed, kinds)
+    problem = naive.priced_hosts(seed, kinds)
     rooms, costs = (
         np.array([getattr(t, key) for t in problem.bins]) for key in ("capacity", "cost")
     )
@@ -163,7 +150,7 @@ def test_the_bound_is_never_below_the_cheapest_fractional_set_of_hosts(seed, kin
 
 @pytest.mark.parametrize("seed", range(3))
 def test_filling_bins_one_at_a_time_beats_first_fit_on_priced_hosts(seed):
-    problem = priced_hosts(seed, 200)
+    problem = naive.priced_hosts(seed, 200)
     translation = Translation(problem)
     filled, first = fill_bins(translation.instance, np.inf), first_fit(translation.instance)
     found = translation.packing(filled, 0)

@@ -187,6 +187,7 @@ def test_dropouts_of_the_target_are_named(cli):
     [
         ("Notes", ["ok", "checked", None] * 50),
         ("Sample", range(1, 151)),
+        ("Date", range(45_000, 45_150)),
         ("pump_id", range(900, 0, -6)),
         ("date", [f"{1 + day % 28:02}.{1 + day // 28:02}.2024" for day in range(150)]),
     ],

@@ -23,7 +23,7 @@ def settings(problem: Problem) -> dict[str, str]:
         for table, roles in problem.roles.items()
     }
     if problem.unit:
-        found["Lengths in"] = problem.unit
+        found["Unit of length"] = problem.unit
     if problem.sawn:
         kerf, trim, shortest = (shown(length, problem.unit) for length in problem.saw())
         kept = f", offcuts kept from {shortest}" * (problem.min_offcut is not None)

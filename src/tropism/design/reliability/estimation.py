@@ -104,8 +104,10 @@ def estimate(
     rows, new = earlier.matrix(names)[seen], tested.matrix(names)[unseen]
     faults = earlier.numbers(target)[seen]
     system = anfis.train(rows, faults, names, target, anfis.Settings(seed=seed))
+    # Faults go on rising with size, so a class larger than any before is named but not held.
+    cells = anfis.Cells(list(new.T), tested.rows[unseen], tested.source)
     predicted = {
-        "anfis": np.maximum(system.predict(new), 0),
+        "anfis": np.maximum(system.predict_cells(cells, extrapolate=True), 0),
         "mlp": _perceptron(rows, faults, new, seed),
         "linear": anfis.least_squares(rows, faults, new),
     }

@@ -1,3 +1,4 @@
+from .encoding import Cells as Cells
 from .encoding import Column as Column
 from .fis import read_fis as read_fis
 from .fis import write_fis as write_fis

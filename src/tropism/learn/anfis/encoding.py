@@ -25,7 +25,15 @@ _TRUTHS = {"true": "1", "yes": "1", "on": "1", "false": "0", "no": "0", "off": "
 
 
 class Cells(NamedTuple):
-    """Columns of floats (NaN is empty) or of text, and each row's number in its `source`."""
+    """Rows to run a system on, with what a warning needs to name them.
+
+    Attributes
+    ----------
+    columns
+        An array for each column, of floats (NaN is empty) or of text.
+    rows, source
+        Each row's number in its file, and that file.
+    """
 
     columns: Sequence[NDArray[Any]]
     rows: NDArray[np.int64]

@@ -22,6 +22,8 @@ _NO_NUMBER = r"^([-–—?.]+|#(DIV/0!|VALUE!|NUM!|REF!|NULL!))$"
 _WITH_UNIT = r"^([$€£¥]?)\s?([-+−]?[\d.,]*\d)\s?(\D\S{0,11})?$"
 _COUNTER = re.compile(r"(sample|run|obs|observation|record|case|serial|trial)(no\.?|number|#)?")
 _IDENTIFIER = re.compile(r".*([_ .-](?i:id)|[a-z]I[dD])")
+_DATES = re.compile(r"date|datum|datetime|timestamp")
+_SPREADSHEET_DAYS = 20_000, 80_000
 _REMARKS = re.compile(r"(remark|note|comment|annotation)s?")
 
 
@@ -101,6 +103,9 @@ def _why_no_input(table: Table, filled: pl.Series, text: bool) -> str | None:
     labels = SERIAL.fullmatch(key) or _IDENTIFIER.fullmatch(filled.name)
     if len(counts) == len(table) and (labels or (counts_up and _COUNTER.fullmatch(key))):
         return "it numbers the rows"
+    days = filled.cast(pl.Float64, strict=False).drop_nulls()
+    if _DATES.fullmatch(key) and len(days) and days.is_between(*_SPREADSHEET_DAYS).all():
+        return "it holds dates"
     if text and _REMARKS.fullmatch(key):
         return "it holds remarks"
     if text and 2 * counts.filter(counts >= MIN_LEVEL_ROWS).sum() < len(filled):
