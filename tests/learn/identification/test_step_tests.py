@@ -5,6 +5,7 @@ import pytest
 from scipy.signal import lfilter
 
 from benchmarks.learn.control.plants import lag
+from benchmarks.learn.identification.plants import steps
 from tropism.learn.control import tune_pid
 from tropism.learn.identification import Identifier, SearchSpace, Settings
 
@@ -55,3 +56,13 @@ def test_a_plant_that_still_moves_before_the_step_is_not_taken_to_rest():
 def test_a_log_that_ends_long_before_the_plant_settles_leaves_the_gain_open():
     warnings = QUICK.fit(step(10), lag(step(10), 60, 3000) + noise(0)).summary.warnings
     assert "the gain from u to y is open" in warnings[0]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_later_steps_settle_the_gain_if_the_first_rows_only_seem_to_rest(seed):
+    random = np.random.default_rng(seed)
+    u = np.roll(steps(random, len(ROWS), 30)[:, 0], 7)
+    y = lag(u - u[0], 2, 40) + random.uniform(-0.5, 0.5) * np.exp(-ROWS / 40) + noise(seed, 0.02)
+    assert tune_pid(Identifier("linear", 600, settings=QUICK.settings).fit(u, y))[
+        0
+    ].gain == pytest.approx(2, rel=0.03)

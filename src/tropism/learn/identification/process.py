@@ -83,9 +83,14 @@ def process_if_preferred(
     kind = max(each.kind for each in found)
     theirs = [_residuals(each, records) for each in found]
     error, limits = mean_error(_residuals(candidate, records)), settings.step_tests
-    as_close = error < limits.process_lag * mean_error(consensus(theirs, kind))
+    their_error = mean_error(consensus(theirs, kind))
+    states = [each.fit.dynamics.order + each.delays.sum() for each in (candidate, *found)]
+    is_simpler = sum(states[1:]) < states[0] and their_error < settings.selection.close * error
+    if is_simpler and not has_few_moves(records, limits):
+        return None
+    as_close = error < limits.process_lag * their_error
     lenient = has_few_moves(records, limits) and error < limits.process_misfit
-    lag = limits.lenient_lag if lenient else 1 / limits.process_lag
+    lag = limits.lenient_lag if lenient else limits.process_lead
     foretells = error < limits.process_misfit and unseen.error() < lag * checked.error(kind)
     if not (as_close or foretells):
         return None

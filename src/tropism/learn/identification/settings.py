@@ -115,7 +115,7 @@ class Checks:
 
 @dataclass(frozen=True)
 class StepTests:
-    """Which logs are step tests from rest, whose black-box models must start at rest too.
+    """Which logs are step tests from rest, and when their process model is kept.
 
     Attributes
     ----------
@@ -124,7 +124,8 @@ class StepTests:
     input_noise
         Between its moves, an input may waver by this share of its range.
     few_moves
-        With at most so many moves for each input, the simplest explanation is preferred.
+        With at most so many moves for each input, later moves cannot settle the gain. Free models
+        must then start at rest, and the simplest explanation is preferred.
     drift_errors, slight_drift
         The plant is not at rest if, before the first move, an output has a trend of so many
         standard errors, which over the whole log would add up to this share of its range.
@@ -132,8 +133,9 @@ class StepTests:
         The rest is lengthened to this share of the log.
     seen_rest
         A rest of fewer rows cannot be checked. It is believed after few moves, with a warning.
-    process_lag
-        The process model is preferred if its error is within this factor of the free models'.
+    process_lag, process_lead
+        The process model is preferred if its error is within this factor of the free models', or
+        if it misses little and its error on unseen rows is below theirs by `process_lead`.
     process_misfit, lenient_lag
         After few moves, it also is if it misses by less than this share of the outputs' spread,
         and its error on unseen rows is within this factor of theirs.
@@ -144,12 +146,13 @@ class StepTests:
 
     max_moves: int = 24
     input_noise: float = 0.03
-    few_moves: int = 4
+    few_moves: int = 2
     drift_errors: float = 3.0
     slight_drift: float = 0.2
     rest_share: float = 0.15
     seen_rest: int = 5
-    process_lag: float = 1.1
+    process_lag: float = 1.02
+    process_lead: float = 0.8
     process_misfit: float = 0.06
     lenient_lag: float = 2.0
     open_gain: float = 0.25

@@ -63,9 +63,9 @@ def resting_rows(record: Record, settings: StepTests) -> int:
 
 
 def lengthened(record: Record, resting: int, settings: StepTests) -> Record:
-    """The record with more rows at rest before it, if it has some but too few."""
+    """The record with more rows at rest before it, if it has few moves and some rest."""
     added = int(settings.rest_share * len(record.u)) - resting
-    if not resting or added <= 0:
+    if not resting or added <= 0 or not has_few_moves([record], settings):
         return record
     rest = record.u[:resting].mean(axis=0), np.nanmean(record.y[:resting], axis=0)
     parts = zip(rest, record, strict=True)
