@@ -178,3 +178,17 @@ def test_a_chart_runs_as_the_editor_of_qt_saves_it(write):
     running = machines.load(write("c.scxml", text)).start()
     running.step("buy.tea", n=3)
     assert running.state == {"sum": 6, "x": None, "rate": 2, "active": ["s"]}
+
+
+@pytest.mark.parametrize("language", ["ecmascript", "python"])
+@pytest.mark.parametrize(("finalize", "values"), [("<finalize/>", [5, 6, 3]), ("", [1, 2, 3])])
+def test_an_empty_finalize_takes_back_what_the_child_returns(chart, language, finalize, values):
+    given = "".join(f'<data id="{name}" expr="{n}"/>' for n, name in enumerate("abc", 1))
+    running = chart(
+        f"""<datamodel>{given}</datamodel><state><invoke namelist="a c">
+        <param name="p" location="b"/><content><scxml version="1.0"><final><onentry>
+        <send target="#_parent" event="e"><param name="a" expr="5"/><param name="p" expr="6"/>
+        </send></onentry></final></scxml></content>{finalize}</invoke></state>""",
+        language,
+    ).start()
+    assert [running.state[name] for name in "abc"] == values

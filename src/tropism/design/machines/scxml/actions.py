@@ -4,6 +4,7 @@ import json
 import re
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 
 from tropism.design.machines.scxml.datamodel import DataModel, Event, ExecutionError
@@ -97,6 +98,23 @@ class Actions:
         record = self.parameters(tag, lenient=lenient)
         fields = ",".join(f"{json.dumps(name)}:{value}" for name, value in record.items())
         return f"{{{fields}}}" if record else None
+
+    def finalize(self, invoke: Tag) -> None:
+        """Carry out an `<invoke>`'s `<finalize>`, on an event from the chart that it started.
+
+        An empty one writes the event's fields back to the locations that the chart was given.
+        """
+        locations = {name: name for name in invoke.attributes.get("namelist", "").split()}
+        for part in invoke.all("param"):
+            if "location" in part.attributes:
+                locations[part.attributes["name"]] = part.attributes["location"]
+        for block in invoke.all("finalize"):
+            self.perform(block.children)
+            for name, location in () if block.children else locations.items():
+                with suppress(ExecutionError):  # The event has no data.
+                    value = self.data.literal(f"_event.data[{json.dumps(name)}]")
+                    if value not in ("undefined", "null"):
+                        self.data.assign(location, value)
 
     def either(self, tag: Tag, key: str) -> str | None:
         """An attribute, or the value of its twin that ends in `expr`."""

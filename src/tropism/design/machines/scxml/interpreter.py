@@ -156,7 +156,7 @@ class Interpreter:
         self.actions.data.event, self._resting = event, False
         for tag, each in self.invoked.items():
             if event.invokeid == each.actions.invokeid:
-                self._perform(tag.all("finalize"))
+                self.actions.finalize(tag)
             if tag.attributes.get("autoforward") == "true":
                 self.mail.send(self.actions.session, each.actions.session, event)
         self._answer(event)
