@@ -48,6 +48,19 @@ def once_jpeg(photo):
     return [cv2.imdecode(file, cv2.IMREAD_COLOR_RGB) for file in files]
 
 
+def retouched(photo):
+    """Slight edits of brightness, contrast, white balance, gamma and saturation."""
+    samples = photo.astype(float)
+    edits = (
+        samples * 0.95,
+        (samples - 128) * 1.06 + 128,
+        samples * (1.04, 1, 0.97),
+        255 * (samples / 255) ** 1.06,
+        samples + 0.12 * (samples - samples.mean(axis=2, keepdims=True)),
+    )
+    return [np.rint(each).clip(0, 255).astype(np.uint8) for each in edits]
+
+
 def share(flags):
     return f"{np.mean(flags):.1%} of {len(flags)}"
 

@@ -39,6 +39,7 @@ def suspects(photos, others, random):
         "Other sources, clean": [t for photo in others for t in (photo, *tiles(photo, CROP)[:3])],
         "Resized, clean": [x[:CROP, :CROP] for photo in photos for x in protocol.resized(photo)],
         "Once JPEG, clean": [x[:CROP, :CROP] for part in middles for x in protocol.once_jpeg(part)],
+        "Retouched, clean": [x for part in middles for x in protocol.retouched(part[:CROP, :CROP])],
     }
 
 

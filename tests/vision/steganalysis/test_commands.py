@@ -232,5 +232,10 @@ def test_unseen_kodak_photos_are_judged_within_the_target(data, tmp_path):
             )
     found = detect(tmp_path, detector).images
     assert np.mean([not f.path.endswith(f"{f.verdict}.bmp") for f in found]) <= 0.18
+    (retouched := tmp_path / "retouched").mkdir()
+    for number, photo in enumerate(photos[1::2]):
+        for step, edited in enumerate(protocol.retouched(read_image(photo)[200:456, 200:456])[:3]):
+            write_image(retouched / f"{number}{step}.bmp", edited)
+    assert np.mean([f.verdict == "stego" for f in detect(retouched, detector).images]) <= 0.05
     others = detect(data / "vision/covers", detector).images
     assert {finding.verdict for finding in others} == {"unsuitable"}

@@ -196,6 +196,12 @@ def test_clean_photos_ramps_and_pages_show_nothing(data):
     assert {each.verdict for each in protocol.findings([*ramps, page, PHOTO, *photos])} == {"cover"}
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_that_is_clipped_at_black_is_no_replacement(seed):
+    shadows = np.random.default_rng(seed).normal(np.full((300, 300, 3), (40, 20, 5)), 8)
+    assert not evidence(shadows.clip(0, 255).astype(np.uint8))
+
+
 def test_the_command_needs_no_model_and_exits_1_for_what_it_did_not_judge(cli, tmp_path):
     for name, raw in {
         "a.png": FILES[".png"] + archive(),

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.fft import idctn
 
+from benchmarks.vision.steganalysis import protocol
 from benchmarks.vision.steganalysis.protocol import embed
 from tropism.vision.images import read_image
 from tropism.vision.steganalysis import Detector, detect, train
@@ -136,3 +137,10 @@ def test_contexts_are_counted_as_defined(random, rows, columns):
     levels = contexts.SPLIT_LEVELS
     np.subtract.at(split, (contexts.BANDS, levels[outer], levels[inner], values), 1)
     assert not joint.any() and not split.any()
+
+
+def test_clean_files_of_another_source_are_seldom_accused(jpeg_model, tmp_path, data):
+    tiles = [tile for photo in protocol.other_sources() for tile in protocol.tiles(photo, 256)]
+    for number, tile in enumerate(tiles):
+        Image.fromarray(tile).save(tmp_path / f"{number}.jpg", quality=75)
+    assert verdicts(tmp_path, Detector.load(jpeg_model)).count("stego") <= 0.05 * len(tiles)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from tropism.core.errors import needs_extra
 
@@ -54,9 +55,22 @@ def _saturated(image: Image.Image, random: Generator) -> Image.Image:
     return enhancer(image).enhance(random.uniform(1.15, 1.8))
 
 
-def _noisier(image: Image.Image, random: Generator) -> Image.Image:
-    noisy = random.normal(np.asarray(image), random.uniform(1.2, 3))
-    return Image.fromarray(np.rint(noisy).clip(0, 255).astype(np.uint8))
+def _rounded(samples: NDArray[np.float64]) -> Image.Image:
+    return Image.fromarray(np.rint(samples).clip(0, 255).astype(np.uint8))
+
+
+def _noisier(least: float, most: float) -> Alteration:
+    def alter(image: Image.Image, random: Generator) -> Image.Image:
+        return _rounded(random.normal(np.asarray(image), random.uniform(least, most)))
+
+    return alter
+
+
+def _tinted(image: Image.Image, random: Generator) -> Image.Image:
+    """This barely shows, but it rounds every sample again, and that looks like ±1 embedding."""
+    samples = np.asarray(image, float)
+    grey = samples.mean(axis=2 if image.mode == "RGB" else None, keepdims=True)
+    return _rounded(grey + (samples - grey) * random.uniform(1.04, 1.3) ** random.choice([-1, 1]))
 
 
 ALTERATIONS: dict[str, Alteration] = {
@@ -68,6 +82,8 @@ ALTERATIONS: dict[str, Alteration] = {
     "sharpened": _sharpened,
     "changed in tone": _toned,
     "made more vivid": _saturated,
-    "taken by a noisier camera": _noisier,
+    "taken by a noisier camera": _noisier(1.2, 3),
+    "given faint noise": _noisier(0.4, 1),
+    "changed a little in saturation": _tinted,
 }
 """Each draws its own strength. Its name completes "the photo looks as if it was …"."""

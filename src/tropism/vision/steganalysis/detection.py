@@ -15,7 +15,7 @@ from tropism.vision.steganalysis.domains import domain_of
 from tropism.vision.steganalysis.evidence import Evidence, evidence_in_file, evidence_in_samples
 from tropism.vision.steganalysis.jpeg.source import Compression, JpegSource, comb
 from tropism.vision.steganalysis.pixels import checked
-from tropism.vision.steganalysis.source import PixelSource
+from tropism.vision.steganalysis.source import PixelSource, Teeth, teeth
 
 LEAST_AREA = 1 / 16
 """Of the training pictures' area. Tables of fewer pixels are too sparse to compare with theirs."""
@@ -80,7 +80,8 @@ class _Trained(NamedTuple):
 
 class _Features(NamedTuple):
     row: NDArray[np.float32]
-    compression: Compression | None
+    history: Compression | Teeth
+    """What the source check reads of earlier compression or editing."""
 
 
 class _Examination(NamedTuple):
@@ -136,7 +137,7 @@ def _finding(path: str, examined: _Examination, detector: Detector | None) -> Fi
     if evidence:
         return Finding(path, score, "stego", "; ".join(e.description for e in evidence), evidence)
     caveat = _NO_MODEL if detector is None else _UNCHECKED if detector.source is None else None
-    if score is not None and score > 0.5:
+    if detector and score is not None and score > detector.quorum:
         return Finding(path, score, "stego", caveat)
     for number, vote in enumerate(votes, 1):
         if isinstance(vote, str):
@@ -146,11 +147,11 @@ def _finding(path: str, examined: _Examination, detector: Detector | None) -> Fi
 
 def _vote(detector: Detector, features: _Features) -> float | str:
     """The detector's score for one page, or why it gives none."""
-    (row, compression), source, objection = features, detector.source, None
-    if isinstance(source, PixelSource):
-        objection = source.objection(row)
-    elif isinstance(source, JpegSource) and compression:
-        objection = source.objection(row, compression)
+    (row, history), source = features, detector.source
+    if isinstance(history, Compression):
+        objection = source.objection(row, history) if isinstance(source, JpegSource) else None
+    else:
+        objection = source.objection(row, history) if isinstance(source, PixelSource) else None
     return objection or float(detector.committee.scores(row[None])[0])
 
 
@@ -190,5 +191,5 @@ def _features(trained: _Trained, picture: Picture, page: int) -> _Features | str
         return "it is in colour, and the detector was trained on grey photos"
     if height * width < LEAST_AREA * trained.area:
         return "it is far smaller than the training pictures; train on crops of its size"
-    compression = Compression(signal.tables, comb(signal)) if trained.jpeg else None
-    return _Features(domain.row(signal), compression)
+    history = Compression(signal.tables, comb(signal)) if trained.jpeg else teeth(signal)
+    return _Features(domain.row(signal), history)

@@ -15,6 +15,10 @@ from tropism.vision.steganalysis.source import PixelSource
 FORMAT_VERSION = 2
 """Version 1 has no source check."""
 
+PIXEL_QUORUM, JPEG_QUORUM = 0.5, 0.7
+"""A picture is stego if more than this share of the learners say so. Compression hides much of a
+JPEG's source, so clean files of another one pass its check, and often win a bare majority."""
+
 _FACTS = ("method", "payload", "colour", "area", "error")
 
 
@@ -50,6 +54,11 @@ class Detector:
     def jpeg(self) -> bool:
         """Whether it judges the coefficients of JPEG files, and not pixels."""
         return isinstance(self.source, JpegSource)
+
+    @property
+    def quorum(self) -> float:
+        """The score above which a picture is called stego."""
+        return JPEG_QUORUM if self.jpeg else PIXEL_QUORUM
 
     def save(self, path: PathLike) -> None:
         """Write the detector, whole or not at all.
@@ -132,5 +141,6 @@ def _source(saved: dict[str, Any]) -> PixelSource | JpegSource | None:
             np.asarray(saved["source_weights"], np.float32),
             np.asarray(saved["source_offsets"], np.float64),
             np.asarray(saved["source_limits"], np.float64),
+            np.asarray(saved["source_teeth"], np.bool_),
         )
     return None

@@ -16,7 +16,7 @@ from tropism.vision.steganalysis.domains import Domain, PixelDomain, domain_of
 from tropism.vision.steganalysis.jpeg.coefficients import Coefficients, compressed
 from tropism.vision.steganalysis.jpeg.source import Compression, comb
 from tropism.vision.steganalysis.pixels import Pixels
-from tropism.vision.steganalysis.source import NATIVE
+from tropism.vision.steganalysis.source import NATIVE, Teeth, teeth
 
 with needs_extra("vision"):
     from PIL import Image
@@ -47,7 +47,8 @@ class Recipe:
 class PhotoRows(NamedTuple):
     """`pairs` alternates covers and their stegos.
 
-    The source check alone uses the `extra` rows of a lossless photo, or a JPEG's `compressions`.
+    The source check alone uses the `extra` rows and the `teeth` of a lossless photo, or a JPEG's
+    `compressions`.
     """
 
     pairs: Rows
@@ -57,6 +58,7 @@ class PhotoRows(NamedTuple):
     area: int
     digest: int
     compressions: list[Compression]
+    teeth: Teeth
 
 
 def photo_rows(recipe: Recipe, file: File, stego_file: File | None = None) -> PhotoRows | str:
@@ -103,6 +105,7 @@ def photo_rows(recipe: Recipe, file: File, stego_file: File | None = None) -> Ph
         recipe.crop**2 if recipe.crop else height * width,
         digest,
         [Compression(each.tables, comb(each)) for each in covers if recipe.jpeg],
+        np.zeros((channels, 256), np.bool_) if recipe.jpeg else _all_teeth(cover, recipe.crop),
     )
 
 
@@ -117,6 +120,12 @@ def _tiles(domain: Domain[Any], signal: Any, side: int | None) -> list[Any]:
         for top in range(0, height - side + 1, side)
         for left in range(0, width - side + 1, side)
     ]
+
+
+def _all_teeth(cover: Pixels, side: int | None) -> Teeth:
+    """Those of a photo and of its tiles, where a small area's teeth are not drowned."""
+    parts = [cover, *_tiles(PixelDomain(), cover, side)] if side else [cover]
+    return np.asarray(np.any([teeth(part) for part in parts], axis=0))
 
 
 def _window_rows(recipe: Recipe, cover: Pixels, random: Generator) -> Iterator[tuple[int, Rows]]:

@@ -40,13 +40,15 @@ class Fit:
     """The error of a small ensemble, for each size of subspace that was tried."""
 
 
-def detection_error(scores: NDArray[np.float64], stego: NDArray[np.bool_]) -> float:
+def detection_error(
+    scores: NDArray[np.float64], stego: NDArray[np.bool_], quorum: float = 0.5
+) -> float:
     """The mean of the false-alarm and miss rates. A tied vote is half an error.
 
     >>> detection_error(np.array([0.1, 0.9, 0.8]), np.array([False, False, True]))
     0.25
     """
-    alarms = (np.sign(scores - 0.5) + 1) / 2
+    alarms = (np.sign(scores - quorum) + 1) / 2
     return float(alarms[~stego].mean() + 1 - alarms[stego].mean()) / 2
 
 

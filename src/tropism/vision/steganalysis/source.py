@@ -4,12 +4,20 @@ A detector takes any unfamiliar noise for embedding. Distance from the training 
 reveal that, since a photo's subject moves them further than its processing does. So training alters
 its own covers in innocent ways, and fits a linear probe for each way: 0 for the source's covers and
 stegos, 1 for the altered ones. Photos from other cameras set off the probes too.
+
+A slight change of brightness, contrast or white balance escapes the probes, though its rounding
+looks like embedding. It shows in the histogram instead, where it empties or doubles single codes.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from tropism.vision.steganalysis.pixels import Pixels
+
+Teeth = NDArray[np.bool_]
+"""(channels, 256): the codes at which a histogram has a gap or a spike."""
 
 NATIVE = -1
 """The label of a row that is a cover or stego of the source. An altered row has its probe's."""
@@ -23,23 +31,47 @@ LEAST_LIMIT, MOST_LIMIT = 0.48, 0.85
 NATIVE_SHARE, SLACK = 0.95, 2.2
 """Within them, it is this quantile of its outputs on left-out native rows, times this."""
 
+MOST_NEW_TEETH = 2
+"""In one channel, at codes where no training cover has one."""
+
 _SCALE_FLOOR = 0.1  # of the mean spread; it keeps nearly empty bins from dominating
+
+
+def teeth(pixels: Pixels) -> Teeth:
+    """The codes whose count stands far below or above those of the two codes on either side.
+
+    Stretching the tones leaves a code empty, and squeezing them merges two. Embedding only smooths.
+    """
+    planes = np.moveaxis(pixels, 2, 0)
+    counts = np.array([np.bincount(plane.ravel(), minlength=256) for plane in planes])
+    windows = np.lib.stride_tricks.sliding_window_view(counts[:, 3:-3], 5, axis=1)
+    own, around = windows[..., 2], windows[..., [0, 1, 3, 4]]
+    least, most = around.min(axis=2), around.max(axis=2)
+    emptied = (least >= 12) & (own <= least / 10)
+    doubled = (own >= 1.5 * most) & (own - most >= 4 * np.sqrt(own + most)) & (least > 0.4 * most)
+    return np.pad(emptied | doubled, ((0, 0), (5, 5)))
 
 
 @dataclass(frozen=True)
 class PixelSource:
-    """Probe k objects to a row where `abs(weights[k] @ row + offsets[k])` exceeds `limits[k]`."""
+    """Probe k objects to a row where `abs(weights[k] @ row + offsets[k])` exceeds `limits[k]`.
+
+    `teeth` are those that any of the training covers has.
+    """
 
     names: tuple[str, ...]
     weights: NDArray[np.float32]
     offsets: NDArray[np.float64]
     limits: NDArray[np.float64]
+    teeth: Teeth
 
-    def objection(self, row: NDArray[np.float32]) -> str | None:
+    def objection(self, row: NDArray[np.float32], own_teeth: Teeth) -> str | None:
         """Why a picture with these features is not of the training source, or None."""
         excess = (self.weights @ row.astype(np.float64) + self.offsets) / self.limits
         if abs(excess).max() <= 1:
-            return None
+            if (own_teeth & ~self.teeth).sum(axis=1).max() <= MOST_NEW_TEETH:
+                return None
+            return "it is of another source: its histogram shows an edit of brightness or contrast"
         likeness = f", or was {self.names[excess.argmax()]}" if excess.max() > 1 else ""
         return f"it is unlike the training covers: it is of another source{likeness}"
 
@@ -48,6 +80,7 @@ class PixelSource:
         return bool(
             self.weights.shape == (len(self.names), width)
             and self.offsets.shape == self.limits.shape == (len(self.names),)
+            and self.teeth.shape == (channels, 256)
             and np.isfinite(self.weights.sum() + self.offsets.sum())
             and self.limits.min() > 0
         )
@@ -58,6 +91,7 @@ def fit_pixel_source(
     labels: NDArray[np.intp],
     photos: NDArray[np.intp],
     names: tuple[str, ...],
+    known_teeth: Teeth,
 ) -> tuple[PixelSource, float]:
     """Fit the probes by ridge regression, and give the share of left-out native rows refused."""
     means, spreads = rows.mean(axis=0), rows.std(axis=0)
@@ -80,4 +114,4 @@ def fit_pixel_source(
     weights = (duals.astype(np.float32) @ standard) / scales
     offsets = duals.sum(axis=1) - weights.astype(np.float64) @ means
     refused = float((native > limits[:, None]).any(axis=0).mean())
-    return PixelSource(names, weights, offsets, limits), refused
+    return PixelSource(names, weights, offsets, limits, known_teeth), refused

@@ -17,7 +17,7 @@ from tropism.vision.images import image_size
 from tropism.vision.steganalysis.alterations import ALTERATIONS
 from tropism.vision.steganalysis.batches import Paths, Problem, for_each_file, listed
 from tropism.vision.steganalysis.costs import METHODS
-from tropism.vision.steganalysis.detector import Detector
+from tropism.vision.steganalysis.detector import JPEG_QUORUM, PIXEL_QUORUM, Detector
 from tropism.vision.steganalysis.domains import domain_of
 from tropism.vision.steganalysis.embedding import check_payload
 from tropism.vision.steganalysis.jpeg.embedding import JPEG_METHODS
@@ -171,29 +171,31 @@ def train(
         )
         plain = fit_ensemble(without, None, None, seed, jobs)
     learners, subspace = fit.committee.subspaces.shape
+    quorum = JPEG_QUORUM if recipe.jpeg else PIXEL_QUORUM
+    error = detection_error(fit.scores, sample.stego, quorum)
     detector = Detector(
         fit.committee,
         REAL_STEGOS if partners else " and ".join(recipe.methods),
         recipe.payload,
         colour,
         area,
-        fit.error,
+        error,
         source,
     )
     return Training(
         pairs=len(sample.stego) // 2,
-        error=fit.error,
+        error=error,
         error_without_gradient=plain.error if plain else None,
         subspace=subspace,
         learners=learners,
-        photos=[_photo_error(path, n, sample, fit, plain) for n, path in enumerate(paths)],
+        photos=[_photo_error(path, n, sample, fit, plain, quorum) for n, path in enumerate(paths)],
         unsuitable=unsuitable,
         errors=batch.errors,
         detector=detector,
         stego=sample.stego,
         fit=fit,
         fit_without_gradient=plain,
-        false_alarms=float((fit.scores[~sample.stego] > 0.5).mean()),
+        false_alarms=float((fit.scores[~sample.stego] > quorum).mean()),
         refused=refused,
     )
 
@@ -275,7 +277,10 @@ def _pixel_source(photos: list[PhotoRows]) -> tuple[PixelSource, float]:
         rows.append(np.concatenate([native, photo.extra]))
         labels.append(np.concatenate([np.full(len(native), NATIVE), photo.extra_labels]))
     groups = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
-    return fit_pixel_source(np.concatenate(rows), np.concatenate(labels), groups, (*ALTERATIONS,))
+    teeth = np.asarray(np.any([photo.teeth for photo in photos], axis=0))
+    return fit_pixel_source(
+        np.concatenate(rows), np.concatenate(labels), groups, (*ALTERATIONS,), teeth
+    )
 
 
 def _usable(
@@ -308,8 +313,10 @@ def _sample(photos: dict[str, PhotoRows]) -> Sample:
     return standardised(rows, np.arange(len(rows)) % 2 == 1, groups)
 
 
-def _photo_error(path: str, number: int, sample: Sample, fit: Fit, plain: Fit | None) -> PhotoError:
+def _photo_error(
+    path: str, number: int, sample: Sample, fit: Fit, plain: Fit | None, quorum: float
+) -> PhotoError:
     rows = sample.groups == number
-    error = detection_error(fit.scores[rows], sample.stego[rows])
+    error = detection_error(fit.scores[rows], sample.stego[rows], quorum)
     without = detection_error(plain.scores[rows], sample.stego[rows]) if plain else None
     return PhotoError(path, int(rows.sum()) // 2, error, without)

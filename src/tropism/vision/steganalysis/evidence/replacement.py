@@ -158,7 +158,7 @@ def _accumulate(
             by_place[y, x // _SEGMENT, _PARITY_CHANGES] += (value ^ c) & 1
             least, most = min(a, b, c, d), max(a, b, c, d)
             # Flat and clipped areas have one parity of their own accord.
-            if least == most or least < 2 or most > 253:
+            if least == most or min(least, value) < 2 or max(most, value) > 253:
                 continue
             weight = 1 / (5 + (a * a + b * b + c * c + d * d) / 4 - (a + b + c + d) ** 2 / 16)
             estimate = weight * (4 * (value & 1) - 2) * (value - predicted[x])
