@@ -121,6 +121,11 @@ def test_live_output_goes_to_standard_output(enhancers, capsysbinary):
         assert len(list(stream.decode(video=0))) == 6
 
 
+def test_a_video_is_written_where_standard_output_is_only_text(enhancers, monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.stdout", io.StringIO())  # as in a notebook
+    assert redraw(CLIP, tmp_path / "out.mkv", enhancers["local"], seconds=1).frames == 6
+
+
 def test_ctrl_c_keeps_the_frames_so_far(enhance, monkeypatch):
     call, left = Enhancer.__call__, [1, 2, 3]
 

@@ -28,6 +28,20 @@ def test_the_ground_around_one_line_of_text_is_even(enhancer):
     assert np.ptp(enhancer(frame)[(frame == 90).all(axis=2)], axis=0).max() <= 1
 
 
+def test_a_photo_on_a_page_keeps_its_tones(enhancers, data):
+    enhancer, agreements = enhancers["local"], []
+    for path in sorted(data.glob("vision/kodak/*.png"))[::2]:
+        frame, strokes, ground = protocol.page(170, 240)
+        frame[:, 400:] = read_image(path)[100:460, 200:440]
+        strokes[:, 360:] = ground[:, 360:] = False
+        enhancer.reset()
+        shown = enhancer(frame)
+        assert protocol.contrast(shown, strokes, ground) >= 4.5
+        greys = [each[:, 440:, 1].ravel() for each in (frame, shown)]
+        agreements.append(np.corrcoef(*greys)[0, 1])
+    assert min(agreements) >= 0.8
+
+
 def test_no_photo_is_taken_for_a_page(data):
     for path in data.glob("vision/kodak/*.png"):
         photo = read_image(path)

@@ -41,6 +41,9 @@ PAGE_SHARES = (0.25, 0.35)
 """Shares of text among the tiles that are not blank. Below the first, the frame is a photo; from
 the second, the curves for text apply in full."""
 
+ROUGHEST_GROUND = 2.5
+"""The most reach of a text tile's ground, in medians of that of the page's text tiles."""
+
 OTHER, BLANK, TEXT = range(3)
 
 
@@ -125,12 +128,18 @@ def stretch_tiles(curves: Curves, tiles: Tiles, weight: float, top: float) -> No
     A tile without text of its own follows the nearest that has some, if it holds no more than that
     one's ground and ink. That keeps the page even, and the blend of neighbouring curves steep.
     """
-    texts = np.argwhere(tiles.kinds == TEXT)
+    is_text = tiles.kinds == TEXT
+    # A tile of a photo on the page can pass for text, but its ground is rougher than the paper.
+    is_paper = tiles.reaches <= ROUGHEST_GROUND * np.median(tiles.reaches[is_text])
+    texts = np.argwhere(is_text & is_paper)
     for place in np.ndindex(tiles.kinds.shape):
         nearest = tuple(texts[((texts - place) ** 2).sum(axis=1).argmin()])
         ink, offset = tiles.inks[nearest], tiles.grounds[place] - tiles.grounds[nearest]
         span = 1.5 * abs(ink) + 2 * tiles.reaches[nearest]
-        if place == nearest or max(tiles.extents[place], abs(offset)) <= span:
+        # Where strokes cover about half of a tile, its two levels pass for one broad ground.
+        is_crossed = 0 <= offset / ink <= 1 and abs(tiles.extents[place] / abs(ink) - 1) < 0.3
+        alike = (is_paper[place] or is_crossed) and max(tiles.extents[place], abs(offset)) <= span
+        if place == nearest or alike:
             # A ground that lies nearer to the ink is the inside of a thick stroke.
             own = place if offset / ink < 0.5 and tiles.reaches[place] < abs(ink) else nearest
             stretch = top * _stretch(int(tiles.grounds[own]), int(tiles.reaches[own]), ink)

@@ -176,8 +176,9 @@ def recording(out: PathLike, footage: Footage) -> Iterator[Callable[[Any], None]
     """A function that writes shots and sound packets. A file appears whole or not at all."""
     live = str(out) == LIVE
     with ExitStack() as stack:
-        file = sys.stdout.buffer
-        if not live:
+        if live:
+            file = sys.stdout.buffer
+        else:
             file = stack.enter_context(stack.enter_context(replacing(out)).open("wb"))
         encoding = ENCODINGS[LIVE if live else suffix(out)]
         try:
