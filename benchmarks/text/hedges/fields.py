@@ -1,7 +1,7 @@
-"""Sentence verdicts outside biology papers: findings in news and abstracts, and clinical notes.
+"""Outside biology papers: findings in news and abstracts, clinical notes, and denied claims.
 
-The rules were chosen on the even rows of the findings. `clinical.tsv` is our own, model-labelled,
-and was written after the rules. medspaCy is compared where it is installed.
+The rules were chosen on the even rows of the findings. `clinical.tsv` and `frames.tsv` are our own,
+model-labelled, and were written after the rules. medspaCy is compared where it is installed.
 """
 
 import re
@@ -54,7 +54,21 @@ def clinical():
         row(work, counts(ours, label), f"medspaCy {counts(peer, label)}" if peer else "")
 
 
+def denials():
+    detector = Detector.load()
+    lines = Path(__file__).with_name("frames.tsv").read_text("utf-8").splitlines()[1:]
+    stated = {"no fact": [], "fact": []}
+    for label, frame in (line.split("\t") for line in lines):
+        for said in ("the pesticide causes tumours", "the bank destroyed records"):
+            found = detector.relations(frame.format(claim=said, Claim=said.capitalize()))
+            own = [each for each in found if each.object.text == said.split()[-1]]
+            stated[label].append(any(not each.uncertain and not each.negated for each in own))
+    for label, work in (("no fact", "Denied claims"), ("fact", "Affirmed claims")):
+        row(f"{work} given as plain facts", f"{sum(stated[label])} of {len(stated[label])}")
+
+
 if __name__ == "__main__":
     header()
     findings()
     clinical()
+    denials()

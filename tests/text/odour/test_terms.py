@@ -50,6 +50,7 @@ def test_a_word_of_degree_counts_only_by_itself():
         *("smoke not detected", "smoke and tar absent", "smoke/tar gone", "no smoke/tar"),
         *("missing fruit", "absence of smoke", "absent: smoke", "smoky? not at all", "w/o smoke"),
         *("the smoke has disappeared", "smoke wasn't there", "smoke no longer present"),
+        *("not smoky, fruity or sweet", "no smoke, tar, or fish", "smoke n/a"),
     ],
 )
 def test_a_negated_term_has_no_weight_and_is_not_unknown(term):

@@ -139,6 +139,11 @@ def test_a_conditional_parent_is_no_parent_and_a_comment_no_name():
     }
 
 
+def test_a_no_break_space_after_a_tag_is_a_space(read):
+    boats = read("a.obo", "[Term]\nid: B:1\n[Term]\nid:\xa0B:2\nname:\xa0canoe\nis_a:\xa0B:1\n")
+    assert (boats.label("B:2"), boats.parents("B:2")) == ("canoe", ["B:1"])
+
+
 def test_concepts_are_known_by_a_subclass_or_by_their_links():
     boats = Ontology.read(HERE / "typed-concepts.ttl")
     under = dict.fromkeys(("canoe", "ferry", "yacht"), ["boat"])  # noqa: RUF024

@@ -54,14 +54,14 @@ _LISTED = (
     (DENYING, "deny* dispute* contest* disagree* denial denials myth myths lie lies"),
     (
         REFUTING,
-        """refute* disprove* disproven debunk* rebut* reject* dismiss* falsify*
-        discredit* contradict* invalidate* disconfirm* retract* repudiate* dispel*
-        overturn* exclude* disavow* recant* negate* pretend* lied lying fabricate*
-        false untrue wrong incorrect mistaken erroneous inaccurate bogus fake impossible nonsense
-        absurd ridiculous inconceivable falsely wrongly incorrectly mistakenly erroneously wrongful
-        misconception misconceptions fallacy fallacies falsehood falsehoods hoax fiction illusion
-        delusion misinformation disinformation misbelief fabrication mistake refutation contrary
-        canard superstition fantasy fraudulent spurious fallacious preposterous ludicrous""",
+        """refute* disprove* disproven debunk* rebut* reject* dismiss* falsify* discredit*
+        contradict* invalidate* disconfirm* retract* repudiate* dispel* overturn* exclude* disavow*
+        recant* negate* pretend* lied lying fabricate* false untrue wrong incorrect mistaken
+        erroneous inaccurate bogus fake impossible nonsense absurd ridiculous inconceivable falsely
+        wrongly incorrectly mistakenly erroneously wrongful misconception misconceptions fallacy
+        fallacies falsehood falsehoods hoax fiction illusion delusion misinformation disinformation
+        misbelief fabrication mistake refutation contrary canard superstition fantasy fraudulent
+        spurious fallacious preposterous ludicrous""",
     ),
     (DOUBTING, "doubt* question* doubtful sceptical skeptical"),
     (
@@ -70,15 +70,15 @@ _LISTED = (
         allegation allegations accusation accusations assertion assertions contention rumour rumours
         rumor rumors rumoured rumored belief beliefs allegedly reportedly supposedly purportedly
         unfounded baseless groundless unsupported unsubstantiated unproven unproved unverified
-        unconfirmed misleading implausible dubious unconvinced unconvincing flawed conspiracy
-        legend tale propaganda insist* stretch exaggeration overstatement premature""",
+        unconfirmed misleading implausible dubious unconvinced unconvincing flawed conspiracy legend
+        tale propaganda insist* stretch exaggeration overstatement premature""",
     ),
     (
         NAMING,
         """suggestion suggestions idea ideas notion notions hypothesis hypotheses theory theories
         view possibility assumption assumptions statement statements story stories argument
-        arguments premise proposition perception impression narrative dogma wisdom fear fears concern
-        concerns worry worries charge charges""",
+        arguments premise proposition perception impression narrative dogma wisdom fear fears
+        concern concerns worry worries charge charges""",
     ),
     (
         SHOWING,
@@ -89,9 +89,9 @@ _LISTED = (
         see* tell* write* warn* announce* add* learn* hear* emphasize* emphasise* stress* highlight*
         underline* underscore* illustrate* ensure* require* calculate* estimate* deduce* reflect*
         describe* disclose* record* validate* corroborate* replicate* reproduce* substantiate*
-        testify* affirm* declare* reaffirm* observation observations finding findings discovery demonstration confirmation
-        result results clear evident obvious apparent certain sure undeniable indisputable undisputed
-        irrefutable unquestionable plain""",
+        testify* emerge* transpire* affirm* declare* reaffirm* observation observations finding
+        findings discovery demonstration confirmation result results clear evident obvious apparent
+        certain sure undeniable indisputable undisputed irrefutable unquestionable plain""",
     ),
     (_TRUE, "true case correct accurate fact"),
     (
@@ -100,7 +100,8 @@ _LISTED = (
         aware secret coincidence accident wonder matter explain* reveal* admit* acknowledge*
         concede* recognize* recognise* understand* recall* remind* appreciate* noteworthy notable
         interesting intriguing striking remarkable significant important essential crucial critical
-        necessary fortunate unfortunate good sad glad happy sorry worth worrying alarming troubling""",
+        necessary fortunate unfortunate good sad glad happy sorry worth worrying alarming
+        troubling""",
     ),
 )
 SIGNATURES = {
@@ -155,6 +156,8 @@ def signature_at(sentence: Tagged, at: int) -> Signature | None:
         and {"a", "the"} & {*words[max(0, at - 3) : at]}
     ):
         return NAMING
+    if words[at] == "case" and "V" in sentence.tags[max(0, at - 3) : at]:
+        return NAMING  # They make the case that
     if words[at] in ("report", "reports") and sentence.tags[at] == "N":
         ours = words[at - 1] in ("this", "our", "present")
         return NAMING if not ours and words[at + 1 : at + 2] in (["that"], ["of"]) else SHOWING

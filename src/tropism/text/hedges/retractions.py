@@ -33,9 +33,11 @@ _ANAPHOR = re.compile(
     r"(?=is|was|are|were|ha[sd]|have|turn|prove)|(?:(?:but|however|,|;|:|—|–) )*(?=(?:that|it)'s )"
 )
 _VERDICTS = word_set("myth false wrong untrue misconception fiction hoax debunked rumour rumor")
-_FALSITY = word_set("false untrue true myth hoax refuted debunked disproved disproven baseless lie")
+_FALSITY = word_set(
+    "false untrue true myth hoax refuted debunked disproved disproven baseless lie nonsense"
+)
 _TRUTH = _FALSITY | word_set(
-    "wrong incorrect correct mistaken case nonsense misconception unfounded unproven denied"
+    "wrong incorrect correct mistaken case misconception unfounded unproven denied"
 )
 _DISCREDITING = re.compile(
     r"(?:now-|since-|long-)?(?:debunk|discredit|dispro[ov]|refut|retract|rebut|den[yi]|disagree"
@@ -85,12 +87,19 @@ def _discredits(sentence: Tagged, start: int, end: int, pointing: bool) -> bool:
     words, tags = sentence.words[start:end], sentence.tags[start:end]
     fronted = words[0] == "in" and not start  # In a retracted paper, …
     participle = tags.lstrip("RC")[:1] == "G" and words[0] != "according"
-    opposes = participle or (words[0] in _CONCESSIONS and not fronted)
+    conceded = start == 1 and sentence.words[0] in (
+        "although",
+        "though",
+        "while",
+    )  # Although some deny it, …
+    opposes = participle or conceded or (words[0] in _CONCESSIONS and not fronted)
     if opposes or not _ANOTHER.isdisjoint(words) or re.search("[SW](?:[^N]*N){2}", tags):
         return False  # The remark is about a claim that the main one stands against.
     if words[0] in ("this", "these") and "V" in tags[:3] and tags[-1] == "N":
         return False  # This refutes the myth.
     if words[:2] == ["or", "so"] or words[-3:] == ["from", "the", "truth"]:
+        return True
+    if words[0] == "except" and "X" in tags and not _POINTING.isdisjoint(words[1:3]):
         return True
     if words[-1] == "otherwise" and end - start > 2:
         return "V" in tags or tags[-2] in "NE"

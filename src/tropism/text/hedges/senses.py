@@ -35,7 +35,7 @@ _INFERRING = re.compile(
 
 
 def is_plain(words: list[str], found: Candidate) -> bool:
-    """Whether a candidate reports a measured frequency, gives advice or leave, or is meant literally.
+    """Whether a candidate reports a measurement, gives advice or leave, or is meant literally.
 
     All of these are certain: `smokers were more likely to die`, `doctors should ask`, `most
     parents indicated that`, `as often as possible`, and `the urine is not clear`.

@@ -1,7 +1,7 @@
 """From a word, phrase or sentence to the concepts that it evokes."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -33,7 +33,9 @@ LEAST_SLIP_LETTERS = 5
 
 _PUNCTUATION = re.compile(r"([,;:.!?/()\[\]|+=\n–—…]+|\s-+\s)")
 _LEADING_DENIAL = r"(?:(?:absent|missing|zero)\b:?|not\s+(?:present|detected)\s*:|negative\s+for\b)"
-_REWRITES = (
+_DENIED_LIST = re.compile(r"(?i)\b(?:no|not|without|neither) \w+(?:, \w+){1,12},? n?or ")
+"""A list that ends in `or` lies under one negation: `not smoky, fruity or sweet`."""
+_REWRITES: tuple[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]], ...] = (
     (re.compile(r"(?i)\b\w+n['’]t\b"), " not "),
     (re.compile(r"(?i)\bnot\s+(unlike|only|just)\b"), " like "),
     (re.compile(r"(?i)\b(free\s+(of|from)|(rather|other)\s+than|instead\s+of)\b"), " without "),
@@ -43,6 +45,8 @@ _REWRITES = (
     (re.compile(r"(?i)\bnot\s+(absent|missing|gone|lacking)\b"), " "),
     (re.compile(r"(?i)\b(absence\s+of\b|w/o\b)"), " without "),
     (re.compile(rf"(?i)(^|[,;.]|\bbut|\band)\s*{_LEADING_DENIAL}(?=\s*\w)"), r"\1 no "),
+    (re.compile(r"(?i)\bn/a\b"), " absent "),
+    (_DENIED_LIST, lambda found: re.sub(", (?:n?or )?", " or ", found[0])),
     (re.compile(r"(?<=\w\w)/(?=\w\w)"), " or "),
     (re.compile(r"(?i)([:=?]\s*)(0|n|false)\s*(?=$|[,;])"), r"\1no"),
     (re.compile("&"), " and "),

@@ -63,7 +63,7 @@ def _concept(tags: dict[str, list[str]]) -> Concept:
 def read_obo(text: str) -> Records:
     """The `[Term]` stanzas, and the names that `[Typedef]` stanzas give to relations."""
     concepts, relation_names = [], {}
-    parts = _STANZA.split(text)
+    parts = _STANZA.split(re.sub("\xa0 ?", " ", text))  # as text copied from a web page has
     for kind, body in zip(parts[1::2], parts[2::2], strict=True):
         tags = defaultdict(list)
         for tag, value in _TAG.findall(body):
