@@ -21,7 +21,8 @@ VARIANTS = {
     "Weights are not drawn": ({}, {"weight_spread": 0.0}),
     "Optimism does not narrow": ({}, {"optimism_steps": 1e9}),
     "No budget of bad steps": ({}, {"risk_within_budget": 1.0, "risk_beyond_budget": 1.0}),
-    "A moved knob costs nothing": ({}, {"knob_cost": 0.0}),
+    "Moving an idle knob costs nothing": ({}, {"idle_cost": 0.0}),
+    "No simplification": ({}, {"simplify_every": 10**9}),
     "No sweeps": ({}, {"sweeps": 0}),
     "No caution in the final answer": ({}, {"caution": 0.0}),
 }
@@ -42,7 +43,8 @@ def main(runs):
         make = partial(options, *variant)
         found.append(tables.scores("short", range(FIRST_SEED, FIRST_SEED + runs), make))
         family = play_family(FAMILIES["queue"](FIRST_SEED), **make())
-        print(f"| {name} | {tables.cell(found[-1])} | {family['regret']:.0f} / {family['bad_steps']:.0f} |", flush=True)
+        on_queue = "{regret:.0f} / {bad_steps:.0f}".format(**family)
+        print(f"| {name} | {tables.cell(found[-1])} | {on_queue} |", flush=True)
     held_out = {
         name: min(found, key=lambda each: merit({n: f for n, f in each.items() if n != name}))[name]
         for name in tables.NAMES

@@ -14,6 +14,7 @@ from tropism import Tuner
 
 sys.path.insert(0, str(data().parent / "tuning"))
 import measured
+import problems
 import score as yardstick
 from problems import CHANGES, JUMPING_GOALS, SLIDING_GOALS, Problem, peaks, queue, sigmoid
 
@@ -77,8 +78,22 @@ def play_family(problem, simulator=False, **options):
     for step in np.flatnonzero(np.array(roles) == "control"):
         regrets[step] = regrets[step - 1]
     after_change = np.mean([regrets[step : step + 50].sum() for step in CHANGES])
-    return whole | {"regret": regrets.sum(), "after_change": after_change, "with_controls": whole["regret"]}
+    return whole | {
+        "regret": regrets.sum(),
+        "after_change": after_change,
+        "with_controls": whole["regret"],
+    }
 
 
-__all__ = ["FAMILIES", "JUMPING_GOALS", "SLIDING_GOALS", "Problem", "measured", "play_family", "sigmoid", "yardstick"]
+__all__ = [
+    "FAMILIES",
+    "JUMPING_GOALS",
+    "SLIDING_GOALS",
+    "Problem",
+    "measured",
+    "play_family",
+    "problems",
+    "sigmoid",
+    "yardstick",
+]
 FAMILIES = {family.__name__: family for family in (peaks, queue, ridge, kinks)}

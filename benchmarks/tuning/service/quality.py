@@ -52,7 +52,7 @@ def fleet(server, name, seed):
 
 
 def tuned_and_default(folder, name, ports, goal=()):
-    """Mean metrics of the last 40 of 140 steps without the controls, and of 40 at the server's own setting."""
+    """Mean metrics of the last 40 of 140 steps but the controls, and of 40 untuned steps."""
     write_example(name, folder)
     path = folder / f"{name}.toml"
     path.write_text(path.read_text().replace(*map(str, ports)))

@@ -171,12 +171,17 @@ class Chooser:
         )
 
     def gain(self) -> Gain | None:
-        """Return the gain that the controls show, or without controls the model's estimate."""
+        """Return the gain that the controls show, or without controls the model's estimate.
+
+        Under `max_step` there may be none, since the baseline can be out of one step's reach.
+        """
         evidence = self._follower.guardrails.evidence
         if self._strategy.controls and not self._guard.staging:
-            return self._review.measured(
+            gain = self._review.measured(
                 evidence.history, evidence.utility, list(evidence.goal_keys)
             )
+            if gain is not None or not self._leeway.space.steps:
+                return gain
         return self._review.estimated(
             evidence.history, evidence.utility, self._leeway.baseline, self._learner.forecast
         )

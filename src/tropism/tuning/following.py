@@ -9,6 +9,7 @@ import numpy as np
 from tropism.core.errors import UnavailableError
 from tropism.tuning.guardrails import Guard, Guardrails
 from tropism.tuning.guardrails.incidents import Verdict
+from tropism.tuning.guardrails.nodes import NodeLevels
 from tropism.tuning.learning.protocol import Learner
 from tropism.tuning.problem.goal import Aim
 from tropism.tuning.problem.history import CAPACITY, RECENT_SHARE, History
@@ -41,6 +42,7 @@ class Follower:
         self._store, self._codec, self._leeway, self._guard = store, codec, leeway, guard
         self._learner, self._seed = learner, seed
         self.guardrails = Guardrails(leeway, guard, aim)
+        self.node_levels = NodeLevels()
         self.serial, self._epoch, self._thinnings = 0, -1, 0
         learner.start(leeway, seed)
 
@@ -93,6 +95,7 @@ class Follower:
         self.guardrails = Guardrails(
             self._leeway, self._guard, self.guardrails.evidence.utility.aim
         )
+        self.node_levels = NodeLevels()
         self._epoch, self._thinnings = -1, 0
         batches: Iterable[list[Record]] = [store.some(saved["serials"])] if saved["serials"] else []
         for batch in chain(batches, store.batches(saved["through"], head.serial)):
@@ -115,7 +118,7 @@ class Follower:
                 for record in records:
                     self._observe(record, teach)
             else:
-                steps = self._codec.steps(list(self._backdated(records)))
+                steps = self._codec.steps(list(map(self._evened, self._backdated(records))))
                 self.guardrails.evidence.add(steps)
                 self.history.put_backdated_first()
                 if teach:
@@ -130,8 +133,11 @@ class Follower:
             latest = max(latest, record.time)
             yield record._replace(serial=-record.serial) if is_old else record
 
+    def _evened(self, record: Record) -> Record:
+        return self.node_levels.evened(record, self.guardrails.evidence.utility.aim.goal)
+
     def _observe(self, record: Record, teach: bool) -> Verdict:
-        step = self._codec.steps([record])
+        step = self._codec.steps([self._evened(record)])
         if not len(step.goals):
             return Verdict()
         verdict, history = self.guardrails.observe(step), self.history

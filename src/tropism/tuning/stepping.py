@@ -235,8 +235,7 @@ class Stepper:
         return standing.reference
 
     def _keep_soaking(self, opened: OpenDecision, record: Record, now: float) -> None:
-        guardrails = self._follower.guardrails
-        soak = guardrails.guard.soak
+        soak = self._follower.guardrails.guard.soak
         if (
             opened.role != Role.TRIAL
             or record.held is None
@@ -244,10 +243,7 @@ class Stepper:
             or record.metrics is None
         ):
             return
-        metrics, reference = (
-            self._codec.metrics(each) for each in (record.metrics, record.reference)
-        )
-        if not guardrails.harm(metrics, reference, Role.TRIAL):
+        if not self._shows_harm(opened, record.metrics, self._codec.metrics(record.reference)):
             key, expires = (
                 self._stand_in_id(opened.node),
                 now + soak - record.held + self._lease.seconds,
@@ -259,8 +255,15 @@ class Stepper:
         """Say whether readings show harm under one of this tuner's open decisions."""
         if (opened := self._own.get(key)) is None or opened.role is None:
             raise UnknownIdError(f'id: no open decision "{key:.80}" was made here')
-        reference = self._reference(opened, situation)
-        return self._follower.guardrails.harm(metrics, reference, Role(opened.role))
+        readings = self._codec.stored_metrics(metrics) or {}
+        return self._shows_harm(opened, readings, self._reference(opened, situation))
+
+    def _shows_harm(
+        self, opened: OpenDecision, readings: dict[str, float], reference: Array | None
+    ) -> bool:
+        evened = self._follower.node_levels.scaled(opened.node, readings, self._book.aim.goal)
+        role = Role(opened.role or Role.TRIAL)
+        return self._follower.guardrails.harm(self._codec.metrics(evened), reference, role)
 
     def discard(self, key: str) -> None:
         """Drop a decision that will not be reported, and free its place."""

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from datetime import datetime
-from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -36,12 +35,11 @@ from tropism.tuning.sandbox.sampling import Sampling
 from tropism.tuning.sandbox.work import Work
 from tropism.tuning.stepping import Stepper
 from tropism.tuning.store import open_store
-from tropism.tuning.store.records import EXCLUDED, INCIDENT, Event, Mode, Orders, Record
-from tropism.tuning.store.vectors import RENAMED, Codec, renamed, renamings
+from tropism.tuning.store.archive import Archive
+from tropism.tuning.store.records import Event, Mode, Orders, Record
+from tropism.tuning.store.vectors import Codec
 
 MAX_NAME = 200
-IMPORT_BATCH, IMPORT_PAUSE_SECONDS = 2000, 0.03
-"""Imports are stored so many at a time, so that a running tuner never waits long."""
 
 
 class Tuner:
@@ -174,6 +172,7 @@ class Tuner:
         self._lock, self._store_is_away = threading.RLock(), False
         self._learner = learner = learner or BayesianLearner()
         self.store = open_store(store, name)
+        self._archive = Archive(self.store, self._lock)
         self._book = OrderBook(self.store, space, goal, passive)
         self._follower = Follower(
             self.store, self._codec, self._leeway, guard, learner, seed, self._book.aim
@@ -314,13 +313,7 @@ class Tuner:
 
     def add(self, records: Mapping[str, Record]) -> int:
         """Store measurements from elsewhere, each key once, and return how many were new."""
-        added, remaining = 0, iter(records.items())
-        while batch := dict(islice(remaining, IMPORT_BATCH)):
-            with self._lock, self.store.transaction():
-                known = self.store.measured(batch)
-                added += len(self.store.append({k: v for k, v in batch.items() if k not in known}))
-            time.sleep(IMPORT_PAUSE_SECONDS * (len(batch) == IMPORT_BATCH))
-        return added
+        return self._archive.add(records)
 
     def incumbent(self, situation: Values | None = None) -> dict[str, Any]:
         """Return the best setting that was measured good in like situations, or the baseline."""
@@ -348,17 +341,15 @@ class Tuner:
         aim = None if goal is None else Aim(goal, self.space.metrics)
         self._catch_up()
         with self._lock:
-            terms, standing = (
-                self._chooser.terms(aim or self._book.aim),
-                self._follower.guardrails.standing(vector),
-            )
+            terms = self._chooser.terms(aim or self._book.aim)
+            standing = self._follower.guardrails.standing(vector)
             terms.incumbent = standing.incumbent
             if aim is None:
                 terms.barred = standing.barred
             proposal = self._learner.choose(vector, terms)
-            positions = self.space.without_inactive(proposal.setting[None], self._leeway.baseline)[
-                0
-            ]
+            (positions,) = self.space.without_inactive(
+                proposal.setting[None], self._leeway.baseline
+            )
             setting = self._leeway.setting(positions)
             expected = (
                 self._chooser.expected(vector, positions)
@@ -373,10 +364,8 @@ class Tuner:
 
     def expect(self, situation: Values | None, setting: Values) -> dict[str, float]:
         """Return the model's estimate of each metric; none while too little has been measured."""
-        vector, positions = (
-            self._situation(situation),
-            self.space.positions(self.space.measurable(setting)),
-        )
+        vector = self._situation(situation)
+        positions = self.space.positions(self.space.measurable(setting))
         self._catch_up()
         with self._lock:
             return self._codec.stored_metrics(self._chooser.expected(vector, positions)) or {}
@@ -506,60 +495,18 @@ class Tuner:
 
     def rename_knob(self, old: str, new: str) -> None:
         """Count what was stored under a knob's `old` name as belonging to `new`."""
-        if new not in self.space.knobs:
-            raise InputError(
-                f"{unknown('knob', new, self.space.knobs)}; rename it where it is declared first"
-            )
-        if old in self.space.knobs:
-            raise InputError(f'knob "{old}" is still declared')
-        with self._lock, self.store.transaction():
-            known = {name for record in self.records() for name in record.setting}
-            if old not in known:
-                raise InputError(unknown("knob in the store", old, sorted(known)))
-            names = {
-                key: new if name == old else name
-                for key, name in renamings(self.store).items()
-                if key != new
-            }
-            self.store.put_note(RENAMED, names | {old: new})
-            self.store.new_epoch()
-            self.store.log("rename", {"from": old, "to": new})
+        self._archive.rename_knob(old, new, self.space.knobs)
 
     def exclude(self, start: datetime | float, end: datetime | float, *, undo: bool = False) -> int:
         """Set aside the measurements between two times, and return how many.
 
         With `undo`, take them back, also those that an incident set aside.
         """
-        try:
-            ends = [
-                each.timestamp() if isinstance(each, datetime) else each for each in (start, end)
-            ]
-        except (ValueError, OverflowError, OSError):
-            raise InputError("from, to: expected times between the years 2 and 9998") from None
-        first, last = (number(each, "a time") for each in ends)
-        if first > last:
-            raise InputError("the time to exclude ends before it starts")
-        moves = [(EXCLUDED, None), (INCIDENT, None)] if undo else [(None, EXCLUDED)]
-        with self._lock, self.store.transaction():
-            serials = self.store.serials_between(first, last)
-            if count := sum(self.store.move_aside(serials, *move) for move in moves):
-                self.store.new_epoch()
-                self.store.log(
-                    "include" if undo else "exclude",
-                    {"from": first, "to": last, "measurements": count},
-                )
-        return count
+        return self._archive.exclude(start, end, undo)
 
     def records(self, last: int | None = None, *, after: int = 0) -> Iterator[Record]:
         """Give the stored measurements in order: all `after` a serial, or the `last` few."""
-        after = after if last is None else max(self.store.head().serial - last, after)
-        names = renamings(self.store)
-        records = (record for batch in self.store.batches(after) for record in batch)
-        return (
-            (each._replace(setting=renamed(each.setting, names)) for each in records)
-            if names
-            else records
-        )
+        return self._archive.records(last, after)
 
     def latest(self) -> Record | None:
         """Return the last decision, reported or not."""

@@ -8,7 +8,7 @@ from tropism.tuning.guardrails.options import Guard
 from tropism.tuning.problem.goal import Aim
 from tropism.tuning.problem.history import History
 from tropism.tuning.problem.samples import NO_ROLE, ROLE_CODES, Role
-from tropism.tuning.problem.space import Array, Mask, Space
+from tropism.tuning.problem.space import Array, Indices, Mask, Space
 from tropism.tuning.problem.utility import Utility
 from tropism.tuning.store.vectors import Steps
 
@@ -131,6 +131,32 @@ class Evidence:
         further = excess > usual_excess + tolerance
         far = 1 + excess > guard.worse_than * (1 + usual_excess)
         return Judgement(worse | further, worse | (far & further))
+
+    def unreliable(self, rows: Indices, baseline_id: int) -> Indices:
+        """Return the ids of the settings that fail or spike too often in `rows` to be unlucky.
+
+        The baseline shows how often that happens anyway. The allowance for chance is one for all
+        tuned settings together, or else each neighbour of a flaky setting would get its own.
+        """
+        history, guard = self.history, self.guard
+        failed, gross = history["failed"][rows], history["gross"][rows]
+        if np.count_nonzero(gross) < 2:
+            return np.empty(0, np.int64)
+        ids = history["setting_ids"][rows]
+        steps, untuned = np.bincount(ids), ids == baseline_id
+        has_worked = np.bincount(ids, ~gross) > 0
+        too_often = np.zeros(len(steps), bool)
+        for events, by_chance, share in (
+            (failed, 1, guard.failure_share),
+            (gross & ~failed, 2, guard.spike_share),
+        ):
+            counts = np.bincount(ids, events & ~untuned) * has_worked
+            expected = steps * (events[untuned].mean() if untuned.any() else 0)
+            allowed = np.maximum(share * steps, expected + 3 * np.sqrt(expected))
+            pooled = expected[has_worked].sum()
+            if counts.sum() > by_chance + pooled + 3 * np.sqrt(pooled):
+                too_often |= counts > allowed
+        return np.flatnonzero(too_often)
 
     @property
     def excess_tolerance(self) -> float:

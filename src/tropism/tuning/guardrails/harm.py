@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tropism.tuning.guardrails.evidence import TRIAL, Evidence
+from tropism.tuning.guardrails.incumbents import Contest
 from tropism.tuning.problem.knobs import SENTINEL
 from tropism.tuning.problem.samples import NO_ROLE
 from tropism.tuning.problem.space import Array, Indices, Mask
@@ -45,9 +46,13 @@ def _inside(settings: Array, low: Array, high: Array) -> Mask:
     return np.asarray(((points >= low - ROUNDING) & (points <= high + ROUNDING)).all(axis=2))
 
 
-def barred_by(evidence: Evidence, rows: Indices, incumbent: Array, usual: Array | None) -> Barred:
-    """Return what the measurements in `rows` bar, given the incumbent and its usual metrics."""
-    history = evidence.history
+def barred_by(evidence: Evidence, rows: Indices, contest: Contest, usual: Array | None) -> Barred:
+    """Return what the measurements in `rows` bar, given the incumbent and its usual metrics.
+
+    A good step redeems a setting's earlier harm, unless that setting is unreliable.
+    """
+    history, unreliable = evidence.history, contest.unreliable
+    incumbent, baseline = contest.incumbent.setting, contest.baseline.setting
     bad = history["failed"][rows] if evidence.guard.staging else _still_harm(evidence, rows, usual)
     if not bad.any():
         none = np.empty((0, len(incumbent)))
@@ -55,8 +60,9 @@ def barred_by(evidence: Evidence, rows: Indices, incumbent: Array, usual: Array 
     ids = history["setting_ids"][rows]
     last_good = np.full(ids.max() + 1, -1)
     last_good[ids[~bad]] = np.flatnonzero(~bad)
-    unredeemed = bad & (np.arange(len(rows)) > last_good[ids])
-    believed = unredeemed & ~_excused(evidence, rows, bad, unredeemed)
+    recurs = np.isin(ids, unreliable)
+    unredeemed = bad & ((np.arange(len(rows)) > last_good[ids]) | recurs)
+    believed = unredeemed & (recurs | ~_excused(evidence, rows, bad, unredeemed))
     harmful_ids, first = np.unique(ids[believed], return_index=True)
     harmful = history["settings"][rows[believed][first]]
     if evidence.guard.staging:
@@ -67,7 +73,11 @@ def barred_by(evidence: Evidence, rows: Indices, incumbent: Array, usual: Array 
     is_good[: came_late.max(initial=0)] = False
     good = np.vstack([incumbent, history["settings"][rows[is_good]]])
     boxes = beyond(harmful, last_good[harmful_ids] >= 0, good, incumbent, history.space.ordered)
-    return replace(boxes, failed=history["failed"][rows[believed][first]])
+    # A flaky setting's good steps prove nothing, so only the baseline shows which way is safe.
+    if (is_flaky := np.isin(harmful_ids, unreliable)).any():
+        flaky = beyond(harmful, is_flaky, baseline[None], baseline, history.space.ordered)
+        boxes.low[is_flaky], boxes.high[is_flaky] = flaky.low[is_flaky], flaky.high[is_flaky]
+    return replace(boxes, failed=history["failed"][rows[believed][first]] | is_flaky)
 
 
 def _still_harm(evidence: Evidence, rows: Indices, usual: Array | None) -> Mask:

@@ -275,10 +275,17 @@ class Incidents:
         return None
 
     def _trial_saw_old_level(self) -> bool:
-        row = len(self._history) - 1
-        if not self._normals or self._history["roles"][row] != TRIAL:
+        """Say whether the latest step is the first of a run of trials that are at the old level.
+
+        If the incumbent then shows no recovery, those trials are simply better.
+        """
+        roles = self._history["roles"]
+        if not self._normals or roles[-1] != TRIAL or self._returned_normal(len(roles) - 1) is None:
             return False
-        return self._returned_normal(row) is not None
+        earlier = np.flatnonzero(roles[:-1] == TRIAL)[-1:]
+        if not len(earlier) or self._history["serials"][earlier[0]] < self._normals[-1].serial:
+            return True
+        return self._returned_normal(int(earlier[0])) is None
 
     def _after_old_level(self, row: int) -> Verdict:
         history = self._history

@@ -44,7 +44,7 @@ class Contest:
     `rows` are those of like situations. Values from before the serial `since` belong to an
     earlier normal, and are not compared.
 
-    A setting keeps its place until another beats it that has been measured since. Otherwise any
+    A setting keeps its place until another beats it that has been measured lately. Otherwise any
     slow drift for the worse would hand the place round among old favourites.
     """
 
@@ -52,7 +52,11 @@ class Contest:
         self._evidence, self._history, self._leeway = evidence, evidence.history, leeway
         self._rows, self._since = rows, since
         self._ids = self._history["setting_ids"][rows]
-        self.baseline = self.tally(self._history.id_of(leeway.baseline), leeway.baseline)
+        baseline_id = self._history.id_of(leeway.baseline)
+        self.unreliable = evidence.unreliable(
+            rows[self._history["serials"][rows] >= since], baseline_id
+        )
+        self.baseline = self.tally(baseline_id, leeway.baseline)
         self.incumbent = self._elect()
 
     def tally(self, setting_id: int, setting: Array | None = None) -> Tally:
@@ -79,7 +83,9 @@ class Contest:
             value=median(values[i] for i in usual) if usual else math.nan,
             latest_value=values[usual[-1]] if usual else math.nan,
             excess=median(breaches[-MEDIAN_STEPS:]) if breaks_limit else 0.0,
-            sound=not gross or (not gross[-1] and sum(gross) < 2),
+            sound=not (gross and gross[-1])
+            and sum(gross) < 2
+            and setting_id not in self.unreliable,
             confirmed=len(rows) >= guard.confirm and self._is_confirmed(rows),
         )
 
@@ -103,7 +109,7 @@ class Contest:
         if len(reigns):
             holder = self.tally(self._ids[reigns[-1]])
             if self._may_reign(holder):
-                best, start = holder, 0 if holder.excess else reigns[-1] + 1
+                best, start = holder, 0 if holder.excess else self._lately(holder, reigns[-1])
         counts = np.bincount(self._ids)
         rivals = self._ids[start:]
         rivals = rivals[
@@ -121,6 +127,15 @@ class Contest:
                 winner = rival
         return winner
 
+    def _lately(self, holder: Tally, last_reign: int) -> int:
+        """Return where the holder's rivals begin: after its last step, or at the last few others.
+
+        In a fleet the holder runs all the time, so nothing has been measured after it.
+        """
+        others = np.flatnonzero(self._ids != holder.setting_id)
+        latest = others[-self._evidence.guard.recent_steps :]
+        return int(min(last_reign + 1, latest.min(initial=len(self._ids))))
+
     def _may_reign(self, tally: Tally) -> bool:
         return tally.confirmed and tally.sound and self._leeway.is_playable(tally.setting)
 
@@ -129,11 +144,16 @@ class Contest:
 
     def _complexity_cost(self, tally: Tally) -> float:
         """Of two settings that measure alike, the one that moves fewer knobs is better."""
-        moved = np.count_nonzero(tally.setting != self._leeway.baseline)
-        return 0.5 * self._evidence.noise * math.sqrt(moved)
+        return 0.5 * self._evidence.noise * math.sqrt(self._moved(tally))
+
+    def _moved(self, tally: Tally) -> int:
+        return int(np.count_nonzero(tally.setting != self._leeway.baseline))
 
     def beats(self, rival: Tally, holder: Tally, deviations: float = 0.0) -> bool:
-        """Say whether `rival` is better, by its median and its latest measurement alike."""
+        """Say whether `rival` is better, by its median and its latest measurement alike.
+
+        One that moves fewer knobs need only be as good, by its median.
+        """
         if not rival.sound or not rival.usual_rows:
             return False
         if not holder.sound:
@@ -146,8 +166,10 @@ class Contest:
             or abs(rival.excess - holder.excess) > tolerance
         ):
             return rival.excess < holder.excess
-        lead = min(rival.value, rival.latest_value) - max(holder.value, holder.latest_value)
-        lead -= self._complexity_cost(rival) - self._complexity_cost(holder)
+        saved = self._complexity_cost(holder) - self._complexity_cost(rival)
+        if self._moved(rival) < self._moved(holder):
+            return rival.value - holder.value + saved > -LEAST_MARGIN * self._size(holder) / 2
+        lead = min(rival.value, rival.latest_value) - max(holder.value, holder.latest_value) + saved
         if lead <= deviations * self._evidence.noise:
             return False
         return bool(lead > LEAST_MARGIN * self._size(holder))
@@ -170,21 +192,45 @@ class Contest:
         history = self._history
         rows = self._rows[history["goals"][self._rows] == self._evidence.goal]
         patience = min(LEAST_PATIENCE + len(rows) // STEPS_PER_PATIENCE, MOST_PATIENCE)
-        rows = rows[-(2 * patience + self._evidence.guard.recent_steps) :]
+        is_other = history["setting_ids"][rows] != self.incumbent.setting_id
+        places = np.flatnonzero(is_other)[-(2 * patience + self._evidence.guard.recent_steps) :]
+        ages, rows = len(rows) - 1 - places, rows[places]
         ids = history["setting_ids"][rows]
-        order = np.lexsort(
-            (-history["values"][rows], history["excess"][rows], history["precious"][rows])
-        )
+        moved = np.count_nonzero(history["settings"][rows] != self._leeway.baseline, axis=1)
+        merits = history["values"][rows] - self._evidence.noise * np.sqrt(moved)
+        order = np.lexsort((-merits, history["excess"][rows], history["precious"][rows]))
         for setting_id in list(dict.fromkeys(ids[order].tolist()))[:CHALLENGERS]:
-            if setting_id in (self.incumbent.setting_id, self.baseline.setting_id):
-                return None
-            places = np.flatnonzero(ids == setting_id)
-            if len(rows) - 1 - places[0] < patience:
+            if setting_id == self.baseline.setting_id or ages[ids == setting_id][0] < patience:
                 return None
             tally = self.tally(setting_id)
             if not tally.confirmed and self.beats(tally, self.incumbent, deviations=1.0):
                 return tally if self._leeway.is_playable(tally.setting) else None
         return None
+
+    def incumbent_is_in_doubt(self) -> bool:
+        """Say whether the incumbent has not run for long, or last ran well below its median.
+
+        A lone caller may play trials for ever, and its incumbent must not rest on old figures.
+        """
+        holder, guard = self.incumbent, self._evidence.guard
+        if holder is self.baseline or not holder.usual_rows or not holder.sound:
+            return False
+        if np.count_nonzero(self._rows > holder.rows[-1]) >= guard.stale_steps:
+            return True
+        drop = holder.value - holder.latest_value
+        return drop > guard.noise_deviations * self._evidence.noise and drop > (
+            guard.slight_excess * self._size(holder)
+        )
+
+    def baseline_was_unlucky(self) -> bool:
+        """Say whether the baseline's one harmed step is like those that good settings have had."""
+        history, rows = self._history, self.baseline.rows[-self._evidence.guard.recent_steps :]
+        if history["gross"][rows].sum() != 1:
+            return False
+        gross, failed = (history[name][self._rows] for name in ("gross", "failed"))
+        alike = gross & (failed == history["failed"][rows].any())
+        others = set(self._ids[alike].tolist()) - {self.baseline.setting_id}
+        return not others.isdisjoint(self._ids[~gross].tolist())
 
     def needs_fresh_incumbent(self, challenger: Tally) -> bool:
         """Say whether a drift since the incumbent last ran could explain a challenger's lead."""

@@ -24,6 +24,12 @@ class Guard:
     """Breaking a limit by less than this share more is not breaking it further."""
     recent_steps: int = 8
     """A setting is judged by so many of its latest measurements."""
+    failure_share: float = 0.02
+    """A setting may fail in this share of its steps, or as often as the baseline does."""
+    spike_share: float = 0.05
+    """The same for steps that are `worse_than` times worse."""
+    stale_steps: int = 30
+    """The incumbent is measured again when it has not run for so many steps."""
     new_normal_steps: int = 10
     """A level that lasts so many steps is the new normal."""
     probe_every: int = 50

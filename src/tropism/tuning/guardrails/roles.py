@@ -72,7 +72,7 @@ class Standing:
     @cached_property
     def barred(self) -> Barred:
         """The settings that may not be tried here."""
-        return barred_by(self._evidence, self._harm_rows, self.incumbent, self.reference)
+        return barred_by(self._evidence, self._harm_rows, self.contest, self.reference)
 
     def not_worth_trying(self, settings: Array) -> Mask:
         """Say which settings are barred, or only creep up on the edge of a failure."""
@@ -88,7 +88,8 @@ class Standing:
     @property
     def allows_control(self) -> bool:
         """Whether the baseline neither fails nor breaks a limit here."""
-        return self.contest.baseline.sound and not self.contest.baseline.excess
+        baseline = self.contest.baseline
+        return not baseline.excess and (baseline.sound or self.contest.baseline_was_unlucky())
 
     def proven(self, why: str) -> Assignment:
         """Assign the incumbent."""
@@ -206,6 +207,8 @@ class Guardrails:
     ) -> Assignment:
         if not has_room:
             return standing.proven("enough trials are running")
+        if not self.guard.staging and standing.contest.incumbent_is_in_doubt():
+            return standing.proven("measured again, to see whether it is still as good")
         challenger = None if self.guard.staging else standing.contest.challenger()
         if challenger is not None and not standing.is_barred(challenger.setting):
             if standing.contest.needs_fresh_incumbent(challenger):

@@ -2,7 +2,7 @@
 
 from collections import deque
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from tropism.tuning.learning.gp.changes import Cusum
 from tropism.tuning.learning.gp.options import Model
 from tropism.tuning.learning.gp.posterior import SPARE_ROWS
-from tropism.tuning.learning.gp.surrogate import Data, Surrogate
+from tropism.tuning.learning.gp.surrogate import LEAST_NOISE, Data, Surrogate
 from tropism.tuning.learning.policy.acquisition import BAD_STEP, Acquisition, Attitude
 from tropism.tuning.learning.policy.candidates import Candidates
 from tropism.tuning.learning.policy.options import Policy
@@ -77,7 +77,10 @@ class BayesianLearner(Learner):
         self._explorer: Surrogate | None = None
         """The same with drawn weights, under which trials are chosen while the model is young."""
         self._simulator: Surrogate | None = None
+        self._effects = np.zeros((len(leeway.space.metrics), len(leeway.space.knobs)))
+        """See `Surrogate.effects`."""
         self._hold: _Hold | None = None
+        self._next_simplification = 2 * self.policy.simplify_every
         self._steps = self._simulated = 0
         """All measurements and simulations so far."""
         self._built = self._fitted = (0, 0)
@@ -194,6 +197,7 @@ class BayesianLearner(Learner):
             refit=refit,
             simulator=simulator,
         )
+        effects = surrogate.effects(data, baseline) if refit else self._effects
         spread = self.policy.spread(counts[0])
         explorer = surrogate.drawn(spread) if spread else None
         with lock:
@@ -204,7 +208,8 @@ class BayesianLearner(Learner):
                 counts[0] if refit else fitted[0],
                 counts[1] if refit_simulator else fitted[1],
             )
-            self._explorer, self._is_stale = explorer, revision != self._revision
+            self._explorer, self._effects = explorer, effects
+            self._is_stale = revision != self._revision
             for row in np.flatnonzero(history["steps"] > counts[0]):
                 vectors = [history[name][row] for name in ("situations", "settings", "metrics")]
                 for each in filter(None, (surrogate, explorer)):
@@ -232,7 +237,11 @@ class BayesianLearner(Learner):
                 baseline, None, "the baseline: this situation is far from all that were measured"
             )
         else:
-            found = self._held(situation, terms) or self._search(situation, terms, like)
+            found = (
+                self._simplified(situation, terms, like)
+                or self._held(situation, terms)
+                or self._search(situation, terms, like)
+            )
             proposal = Proposal(found.setting, None, _reason(found, terms))
         if terms.explore:
             self._question = Request(situation, proposal.setting, terms.aim)
@@ -251,24 +260,42 @@ class BayesianLearner(Learner):
         hold.steps_left -= 1
         return hold.found
 
-    def _search(self, situation: Array, terms: Terms, like: Indices) -> Found:
-        policy, history = self.policy, self._history
-        surrogate = (
-            self._explorer if terms.explore and terms.remaining != 0 else None
-        ) or self._surrogate
-        assert surrogate is not None
-        utility = Utility(terms.aim, surrogate.targets.warp, history.typical)
+    def _simplified(self, situation: Array, terms: Terms, like: Indices) -> Found | None:
+        """Now and then, return the incumbent with those knobs put back that may do nothing.
+
+        A model cannot tell which of several knobs that moved together brought the gain.
+        """
+        policy, is_due = self.policy, self._steps >= self._next_simplification
+        if not terms.explore or terms.remaining is not None or not is_due:
+            return None
+        self._next_simplification = self._steps + policy.simplify_every
+        assert self._surrogate is not None
+        search = self._searcher(self._surrogate, situation, terms, like, policy.simplify_optimism)
+        return search.simplified(terms.incumbent)
+
+    def _searcher(
+        self,
+        surrogate: Surrogate,
+        situation: Array,
+        terms: Terms,
+        like: Indices,
+        optimism: float | None = None,
+    ) -> Search:
+        utility = Utility(terms.aim, surrogate.targets.warp, self._history.typical)
         attitude = self._attitude(utility, terms, len(like))
-        acquisition = Acquisition(
-            surrogate,
-            self._contexts(surrogate, situation[None]),
-            situation,
-            utility,
-            terms,
-            attitude,
-        )
+        if optimism is not None:
+            attitude = replace(attitude, optimism=optimism)
+        context = self._contexts(surrogate, situation[None])
+        acquisition = Acquisition(surrogate, context, situation, utility, terms, attitude)
         rng = np.random.default_rng([self._seed, 3, self._steps, terms.open_trials])
-        search = Search(acquisition, self._candidates, self._leeway, terms, rng)
+        return Search(acquisition, self._candidates, self._leeway, terms, rng)
+
+    def _search(self, situation: Array, terms: Terms, like: Indices) -> Found:
+        policy, is_trial = self.policy, terms.explore and terms.remaining != 0
+        surrogate = (self._explorer if is_trial else None) or self._surrogate
+        assert surrogate is not None
+        search = self._searcher(surrogate, situation, terms, like)
+        utility = Utility(terms.aim, surrogate.targets.warp, self._history.typical)
         starts = [terms.incumbent, terms.current, self._leeway.baseline, *self._latest]
         known = np.array([*starts, *self._best_measured(like, utility)])
         known = self._in_range(np.array(list({each.tobytes(): each for each in known}.values())))
@@ -312,15 +339,24 @@ class BayesianLearner(Learner):
 
     def _attitude(self, utility: Utility, terms: Terms, like_steps: int) -> Attitude:
         policy = self.policy
-        costs = policy.knob_cost * min(1, self._steps / policy.young_steps), policy.failure_cost
+        costs = self._knob_costs(utility.aim, terms.explore), policy.failure_cost
         if not terms.explore or terms.remaining == 0:
             return Attitude(-policy.caution, 1.0, 0.5 if terms.remaining is None else 0.2, *costs)
         optimism = policy.optimism(like_steps, terms.remaining)
         if terms.remaining is not None:
             return Attitude(optimism, 1.0, 0.5, *costs)
-        if policy.has_budget(self._bad_steps(utility, terms), len(self._history)):
-            return Attitude(optimism, policy.risk_within_budget, policy.limit_risk, *costs)
-        return Attitude(optimism, policy.risk_beyond_budget, policy.limit_risk / 4, *costs)
+        risks = policy.risks(self._bad_steps(utility, terms), len(self._history))
+        return Attitude(optimism, *risks, *costs)
+
+    def _knob_costs(self, aim: Aim, explore: bool) -> Array:
+        """Return what moving each knob from its baseline must gain: nothing, if it has an effect."""
+        policy, counts = self.policy, aim.valued | aim.limited
+        assert self._surrogate is not None
+        noise = self._surrogate.noise[counts].mean() ** 0.5
+        cost = policy.idle_cost * max(noise, LEAST_NOISE)
+        if explore:
+            cost *= min(1, self._steps / policy.settled_steps) ** 2
+        return np.asarray(cost * (self._effects[counts].max(axis=0) < policy.least_effect))
 
     def _bad_steps(self, utility: Utility, terms: Terms) -> int:
         """Count the steps that failed, or did worse than the baseline was expected to."""
@@ -381,12 +417,8 @@ class BayesianLearner(Learner):
     def importance(self) -> Array | None:
         if self._surrogate is None or not len(self._history):
             return None
-        noise = [
-            0 if each is None else each.kernel.noise for each in self._surrogate.posteriors[:-1]
-        ]
-        return importance_of(
-            self, self._leeway, self._history, np.array(noise) * self._surrogate.targets.units**2
-        )
+        noise = self._surrogate.noise * self._surrogate.targets.units**2
+        return importance_of(self, self._leeway, self._history, noise)
 
     def rules(self, terms: Terms) -> list[Rule]:
         if (importance := self.importance()) is None:

@@ -99,7 +99,7 @@ def test_estimates_follow_the_updates_of_xcs():
 
 
 def test_measurements_overrule_a_wrong_simulator_among_the_rules_that_it_gave():
-    tuner = tuner_with(MultiDimensional(GOALS), search=SmsEmoa())
+    tuner = tuner_with(MultiDimensional(GOALS), search=SmsEmoa(), trials=1000)
     step(tuner, LIGHT)
     settings = [rule.setting["power"] for rule in tuner.explain()]
 

@@ -18,11 +18,11 @@ class Model:
     """The same for a knob with many values, which has no Hamming term."""
     few_knobs: float = 8.0
     """With more knobs than this, each of those weights shrinks in proportion."""
-    few_values: int = 16
+    few_values: int = 8
     """An ordered knob with up to so many values has a Hamming term."""
     input_weight: float = 0.5
     """The prior median weight of an input, and of a change of the system."""
-    time_weight: float = 0.0005
+    time_weight: float = 0.0001
     """The prior median weight of a hundred steps, in what the knobs do."""
     prior_deviation: float = 1.2
     """The scale of the prior on the logarithm of each weight."""
@@ -34,11 +34,11 @@ class Model:
     """The prior median variance of one measurement."""
     drift_variance: float = 0.00003
     """The prior median variance of what time does, whatever the setting."""
-    softening: float = 0.15
+    softening: float = 0.4
     """A loss larger than this counts by its logarithm, so that one cliff does not hide all else."""
     outlier_deviations: float = 3.5
     """A single measurement further than this from what the others predict may be an outlier."""
-    change_threshold: float = 8.0
+    change_threshold: float = 12.0
     """The system has changed when the CUSUM of the errors on familiar ground passes this."""
     inducing_points: int = 256
     """Up to so many distinct points the process is exact, and beyond them sparse."""

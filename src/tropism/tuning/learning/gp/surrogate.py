@@ -16,6 +16,10 @@ from tropism.tuning.problem.utility import Warp
 
 CELL = 0.05
 """Repeats of a setting are averaged if their inputs round to the same multiple of this."""
+PROBED_POINTS = 48
+"""A knob's effect is averaged over so many of the measured points."""
+LEAST_NOISE = 0.004
+"""Effects are measured against at least this deviation, so that rounding is no effect."""
 STEPS_PER_CELL = 4
 """They must also be near in time: the latest within so many steps, and older ones within more."""
 
@@ -70,6 +74,11 @@ class Surrogate:
             self._posterior(output, rows, targets[:, output], simulated[:, output], cells, refit)
             for output in range(targets.shape[1])
         ]
+
+    @property
+    def noise(self) -> Array:
+        """The variance of one measurement of each metric, or 0 if there has been none."""
+        return np.array([0 if each is None else each.kernel.noise for each in self.posteriors[:-1]])
 
     def _targets_of(self, metrics: Array, contexts: Array) -> Array:
         failed = np.isnan(metrics).all(axis=1)
@@ -144,6 +153,31 @@ class Surrogate:
             points = points._replace(noise_shares=points.noise_shares * shares)
         self._points[output] = points
         return posterior
+
+    def effects(self, data: Data, baseline: Array) -> Array:
+        """Return how far each knob has moved each metric [metrics, knobs], in deviations of noise.
+
+        It is the root mean square of what the model expects to change if that knob alone is put
+        back to its baseline, over some of the measured settings in which it was moved.
+        """
+        effects = np.zeros((len(self.targets.units), len(baseline)))
+        settings, situations = data.settings, data.situations
+        context = self.features.context(data.steps, data.eras, situations)
+        for knob, untuned in enumerate(baseline):
+            rows = self._rng.permutation(np.flatnonzero(settings[:, knob] != untuned))
+            if not len(rows := rows[:PROBED_POINTS]):
+                continue
+            pairs = np.tile(rows, 2)
+            probed = settings[pairs]
+            probed[len(rows) :, knob] = untuned
+            features = self.joined(context[pairs], probed)
+            simulated = self.simulated(situations[pairs], probed)
+            for output, posterior in enumerate(self.posteriors[:-1]):
+                if posterior is not None:
+                    moved, back = posterior.means(features, simulated[:, output]).reshape(2, -1)
+                    noise = max(posterior.kernel.noise, LEAST_NOISE**2)
+                    effects[output, knob] = np.sqrt(np.mean((moved - back) ** 2) / noise)
+        return effects
 
     def drawn(self, spread: float) -> "Surrogate":
         """Return a copy whose knobs' weights are drawn about the fitted ones."""

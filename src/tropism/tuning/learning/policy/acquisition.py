@@ -29,7 +29,8 @@ class Attitude:
     """The chance of a bad step that is accepted."""
     limit_risk: float
     """The chance of breaking a limit that is accepted."""
-    knob_cost: float
+    knob_costs: Array
+    """What moving each knob from its baseline must gain."""
     failure_cost: float
 
 
@@ -74,12 +75,11 @@ class Acquisition:
             failure = np.minimum(
                 np.maximum(-failures.means(rows, simulated[:, -1], one_context=True), 0), 1
             )
-        moved = np.count_nonzero(settings != settings[BASELINE], axis=1)
         scores = gains + np.sign(attitude.optimism) * upside
         scores = (
             scores * np.where(scores > 0, 1 - failure, 1)
             - attitude.failure_cost * failure
-            - attitude.knob_cost * moved
+            - (settings != settings[BASELINE]) @ attitude.knob_costs
         )
         if terms.explore:
             scores -= terms.change_cost * (settings != terms.current).any(axis=1)
@@ -116,9 +116,7 @@ class Acquisition:
         outputs, count = self._outputs, len(self._outputs)
         moved = np.repeat(means[None], 1 + 2 * count, axis=0)
         for index, output in enumerate(outputs):
-            moved[1 + index, :, output] += (
-                self._attitude.optimism * versus[LEADER, :, output]
-            )
+            moved[1 + index, :, output] += self._attitude.optimism * versus[LEADER, :, output]
             moved[1 + count + index, :, output] -= versus[BASELINE, :, output]
         counted = self._surrogate.targets.counted(moved.reshape(-1, means.shape[1]), self._levels)
         values = self._utility.of_counted(counted).reshape(len(moved), -1)
@@ -142,11 +140,8 @@ class Acquisition:
         if not len(self._limited):
             return np.zeros(len(means)), np.ones(len(means), bool)
         targets, aim = self._surrogate.targets, self._utility.aim
-        noise = np.array(
-            [0 if each is None else each.kernel.noise for each in self._surrogate.posteriors[:-1]]
-        )
         margin = -ndtri(self._attitude.limit_risk) * np.sqrt(
-            variances + 4 * noise * self._terms.explore
+            variances + 4 * self._surrogate.noise * self._terms.explore
         )
         hope = min(max(self._attitude.optimism, 0), 1) * np.sqrt(variances)
         sides = np.concatenate([means, means - margin, means + margin, means - hope, means + hope])

@@ -33,13 +33,22 @@ class Policy:
     """The chance of a bad step that a trial may have while budget is left."""
     risk_beyond_budget: float = 0.4
     """The same once the budget is spent."""
+    risk_decay: float = 0.85
+    """Each further bad step shrinks that chance by this factor."""
     limit_risk: float = 0.15
     """The chance of breaking a limit that a trial may have while budget is left."""
     failure_cost: float = 0.1
     """A failure counts as the loss of this share."""
-    knob_cost: float = 0.002
-    """What moving one more knob from its baseline must gain, so that idle knobs stay there. It is
-    less while the model is young."""
+    least_effect: float = 0.7
+    """A knob counts as idle while its effect is less than so many deviations of the noise."""
+    idle_cost: float = 0.5
+    """Moving an idle knob from its baseline must gain so many deviations of the noise."""
+    settled_steps: int = 100
+    """Trials bear that cost in full after so many steps, and little of it at first."""
+    simplify_every: int = 12
+    """Once in so many steps, the incumbent is tried without the moves that may do nothing."""
+    simplify_optimism: float = 2.0
+    """Those are the moves whose gain is less than so many of its deviations."""
     mutations: int = 96
     """The random candidates of one search."""
     sweeps: int = 2
@@ -60,6 +69,9 @@ class Policy:
         """Return the deviation of the drawn weights after so many steps."""
         return self.weight_spread * max(1 - steps / self.young_steps, 0)
 
-    def has_budget(self, bad_steps: int, steps: int) -> bool:
-        """Say whether fewer steps were bad than may be."""
-        return bad_steps < self.first_bad_steps + self.bad_steps_per_root * math.sqrt(steps)
+    def risks(self, bad_steps: int, steps: int) -> tuple[float, float]:
+        """Return the chances of a bad step, and of breaking a limit, that a trial may have."""
+        overdrawn = bad_steps - self.first_bad_steps - self.bad_steps_per_root * math.sqrt(steps)
+        if overdrawn < 0:
+            return self.risk_within_budget, self.limit_risk
+        return self.risk_beyond_budget * max(self.risk_decay**overdrawn, 0.1), self.limit_risk / 4

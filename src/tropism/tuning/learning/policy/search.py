@@ -65,6 +65,25 @@ class Search:
                 break
         return self.best
 
+    def simplified(self, setting: Array) -> Found | None:
+        """Return `setting` with as many knobs back at their baseline as leave its score as good."""
+        baseline = self._leeway.baseline
+        moved = np.flatnonzero(setting != baseline)
+        singles = np.repeat(setting[None], len(moved), axis=0)
+        singles[np.arange(len(moved)), moved] = baseline[moved]
+        self._leader = setting
+        least = self._score(setting[None])[1][0]
+        singles, scores, gains = self._score(singles)
+        passed = np.flatnonzero(scores >= least)
+        if not len(passed):
+            return None
+        singles = singles[passed[np.argsort(-gains[passed], kind="stable")]]
+        simpler, scores, gains = self._score(
+            np.concatenate([singles[:1], combinations(setting, singles)])
+        )
+        last = np.flatnonzero(scores >= min(least, scores[0]))[-1]
+        return Found(simpler[last], float(scores[last]), float(gains[last]), True)
+
     def _score(self, settings: Array) -> tuple[Array, Array, Array]:
         """Score settings as they could be played, and keep the best."""
         space, terms, baseline = self._leeway.space, self._terms, self._leeway.baseline
