@@ -53,7 +53,7 @@ def test_no_output_of_any_command_may_name_another_of_its_files(name, tmp_path):
     [
         (["export", "render.toml", "--out", "./render.toml"], "given twice"),
         (["export", "render.toml", "render.toml"], "given twice"),
-        (["export", "render.toml", "--out", "tropism.db"], "is an input"),
+        (["export", "render.toml", "--out", "tropism.db"], "a database"),
         (["export", "render.toml", "farm.py"], "is an input"),
         (["export", "render.toml", "render.journal.json"], "is an input"),
         (["export", "render.toml", "--out", "no/all.csv"], "existing folder"),
@@ -69,6 +69,19 @@ def test_an_output_never_replaces_an_input(cli, tmp_path, words, cause):
     outcome = cli(*words)
     assert (outcome.status, cause in outcome.err) == (2, True)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("command", ["export", "backup"])
+@pytest.mark.parametrize("name", ["copy.db", "copy.db-wal", "copy.csv", "other.json"])
+def test_an_output_never_replaces_a_backup_or_another_tuners_files(cli, tmp_path, command, name):
+    cli("example", "tuner")
+    cli("run", "render.toml", "--steps", 1)
+    for copy in ("copy.db", "copy.csv"):
+        assert cli("backup", "render.toml", copy).status == 0
+    (tmp_path / "render.journal.json").rename(tmp_path / "other.json")
+    before = contents(tmp_path)
+    outcome = cli(command, "render.toml", name)
+    assert (outcome.status, "belongs to" in outcome.err, contents(tmp_path)) == (2, True, before)
 
 
 def test_a_file_read_from_an_output_folder_is_not_replaced(tmp_path):

@@ -2,7 +2,9 @@
 
 import inspect
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,6 +13,11 @@ from tropism.core.errors import InputError
 from tropism.core.inputs import OverwriteError, same_file
 
 PAGES = (".html", ".htm")
+IRREPLACEABLE = {
+    b"SQLite format 3\0": "a database, such as a tuner's store or its backup",
+    b'{"format": "tropism.journal"': "a tuner's journal",
+}
+"""The first bytes of files that no output replaces."""
 
 
 def output_parameters(command: Callable[..., Any]) -> list[str]:
@@ -41,7 +48,20 @@ def checked_outputs(command: Callable[..., Any], arguments: Mapping[str, Any]) -
             is_file = other in written or os.path.isfile(given)
             if other != name and is_file and same_file(path, given):
                 raise OverwriteError(f"{path}: is given twice; write the output to another file")
+        if kind := _irreplaceable(path):
+            raise OverwriteError(f"{path}: belongs to {kind}; write the output to another file")
     return [path for _, path in outputs]
+
+
+def _irreplaceable(path: Path) -> str | None:
+    """Say what a file is, if it must stay. SQLite keeps its latest writes in files beside it."""
+    for file in filter(os.path.isfile, {str(path), re.sub(r"-(wal|shm|journal)$", "", str(path))}):
+        with suppress(OSError), open(file, "rb") as stream:
+            head = stream.read(max(map(len, IRREPLACEABLE)))
+            for start, kind in IRREPLACEABLE.items():
+                if head.startswith(start):
+                    return kind
+    return None
 
 
 def _paths(value: Any) -> Iterable[Path]:

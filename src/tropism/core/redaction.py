@@ -2,7 +2,7 @@
 
 import logging
 import re
-from urllib.parse import quote, quote_plus, unquote
+from urllib.parse import unquote
 
 SHORTEST_SECRET = 4
 """A shorter value, such as a database's number, would mask parts of ordinary words and figures."""
@@ -11,34 +11,43 @@ _CREDENTIALS = re.compile(r"(?<=://).*@")
 _QUERY = re.compile(r"(?<=://)([^\s?]*)\?\S*")
 _PAIR = re.compile(r"(password\s*=\s*)('[^']*'|\S+)", re.IGNORECASE)
 _PASSWORD_IN_URL = re.compile(r"://[^:/@]*:(.+)@")
+_CUTS = re.compile(r"[?@#]")
+"""An address is cut short at these, which would leave a part of a secret that holds one."""
+_MASK = r"\$\{\w+\}"
 
-_secrets: dict[str, str] = {}
+_secrets: dict[str, tuple[re.Pattern[str], str]] = {}
 
 
 def keep_secret(name: str, value: str) -> None:
     """Have `masked` write `${name}` wherever `value` stands, also as an address would spell it."""
-    parts = [value, value.strip(), *_PASSWORD_IN_URL.findall(value)]
+    parts = [value, value.strip(), *_PASSWORD_IN_URL.findall(value), *_CUTS.split(value.strip())]
     for part in parts:
-        for spelling in (
-            part,
-            quote(part),
-            quote(part, safe=""),
-            quote_plus(part),
-            unquote(part),
-            repr(part)[1:-1],
-        ):
-            if len(spelling) >= SHORTEST_SECRET:
-                _secrets.setdefault(spelling, f"${{{name}}}")
+        for text in (part, unquote(part), repr(part)[1:-1], " ".join(part.split())):
+            if len(text) >= SHORTEST_SECRET and text not in _secrets:
+                spellings = "".join(map(_spellings, text))
+                _secrets[text] = re.compile(f"({spellings})|{_MASK}", re.IGNORECASE), name
+
+
+def _spellings(character: str) -> str:
+    """Return a pattern for a character, as itself or percent-encoded once or more."""
+    encoded = character.encode(errors="surrogateescape")
+    escapes = "".join(f"%(?:25)*{byte:02x}" for byte in encoded)
+    plus = r"|\+|%2b" if character == " " else ""
+    return f"(?:{escapes}|{re.escape(character)}{plus})"
 
 
 def masked(text: str) -> str:
     """Return text without any value that was given to `keep_secret`.
 
-    Every error, log line and event passes through here.
+    Every error, log line and event passes through here, some of them twice.
     """
     for secret in sorted(_secrets, key=len, reverse=True):
-        text = text.replace(secret, _secrets[secret])
+        text = _mask(text, *_secrets[secret])
     return text
+
+
+def _mask(text: str, pattern: re.Pattern[str], name: str) -> str:
+    return pattern.sub(lambda found: f"${{{name}}}" if found[1] else found[0], text)
 
 
 def without_secrets(text: object) -> str:

@@ -2,12 +2,14 @@
 
 import json
 import os
+import signal
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
-from tests.tuning.servers import until
+from tests.tuning.servers import tropism, until
 
 CASES = Path(__file__).parent / "cases" / "command"
 FILE = """every = 0
@@ -66,6 +68,27 @@ def test_a_time_out_ends_the_whole_process_group(run, tmp_path):
     outcome, _ = run("sh", "-c", "sleep 600 & echo $! > child; wait", timeout=0.5)
     assert "timeout of 0.5 s" in outcome.err
     status = Path(f"/proc/{int((tmp_path / 'child').read_text())}/stat")
+    until(lambda: not status.exists() or " Z " in status.read_text())
+
+
+@pytest.mark.parametrize(("ending", "outlives"), [("; wait", False), ("", True)])
+def test_an_apply_ends_with_a_killed_run_but_a_daemon_that_it_left_does_not(
+    tmp_path, ending, outlives
+):
+    observe = ["sh", "-c", "[ -e child ] && touch observed; cat " + str(CASES / "bom-and-crlf.txt")]
+    text = FILE.format(observe=json.dumps(observe), timeout=600).replace(
+        "cat >> applied", f"[ -e child ] && exit; sleep 600 & echo $! > child{ending}"
+    )
+    (tmp_path / "t.toml").write_text(text)
+    with tropism("run", tmp_path / "t.toml"):
+        child = until(lambda: int((tmp_path / "child").read_text()))
+        until(lambda: not outlives or (tmp_path / "observed").exists())
+        time.sleep(0.5)
+    status = Path(f"/proc/{child}/stat")
+    if outlives:
+        time.sleep(0.5)
+        assert " Z " not in status.read_text()
+        os.kill(child, signal.SIGKILL)
     until(lambda: not status.exists() or " Z " in status.read_text())
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import statistics
 from contextlib import closing
 from pathlib import Path
@@ -172,6 +173,26 @@ def test_two_files_cannot_drive_one_server(tmp_path, cache, database):
         )
         with attached(first), pytest.raises(BusyError), attached(second):
             pass
+
+
+def test_a_server_is_known_under_another_address_and_from_another_folder(
+    cli, tmp_path, cache, database
+):
+    for kind, url, other, knob, value in (
+        ("redis", cache.url, cache.url + "/3", "hz", 20),
+        ("postgresql", database.url, database.url.replace("127.0.0.1", "127.1"), "jit", "off"),
+    ):
+        file = declare(tmp_path, kind, url, {knob: [value]}, name=kind)
+        with attached(file) as (driver, _):
+            driver.start()
+            found = driver.in_force
+            driver.write({knob: value})
+        (folder := tmp_path / f"{kind}-2").mkdir()
+        shutil.copy(tmp_path / "tropism.db", folder)
+        declare(folder, kind, other, {knob: [value]}, name=kind)
+        outcome = cli("rollback", folder / f"{kind}.toml", "--json")
+        assert (outcome.status, outcome.json["setting"]) == (0, found)
+        assert found != {knob: value}
 
 
 def test_postgresql_gains_over_its_default(cli, example, database, tmp_path):

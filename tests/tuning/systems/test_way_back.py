@@ -117,6 +117,7 @@ def test_a_journal_of_the_first_format_is_rolled_back(cli, tmp_path):
     [["pause"], ["resume"], ["pin"], ["rollback"], ["exclude", "--from", "2020-01-01"], ["goal"]],
 )
 def test_an_order_with_another_copy_of_the_file_leaves_the_goal(cli, farm, words):
+    farm.set(workers=4, batch=20)
     live = cli("goal", farm.file, "--at-most", "latency=40", "--json").json
     farm.declare(bottom="[goal]\nat_most = { latency = 7 }")
     assert cli(words[0], farm.file, *words[1:]).status == 0
@@ -132,6 +133,7 @@ SECRET_USES = {
         'kind = "http"\napply = "http://127.0.0.1:9/hook/${TOKEN}/setting"\ntimeout = 1',
         "",
     ),
+    "a user": ('kind = "http"\napply = "http://${TOKEN}:x@127.0.0.1:9/${TOKEN}"', ""),
     "no scheme": ('kind = "http"\napply = "127.0.0.1:9/setting?token=${TOKEN}"', ""),
     "a store": (
         'kind = "python"\nadapter = "leaky.py:Leaky"',

@@ -1,6 +1,7 @@
 """Systems over HTTP, and readings from a real Prometheus."""
 
 import json
+import random
 import sys
 import threading
 import time
@@ -12,7 +13,8 @@ import pytest
 
 from tests.tuning.servers import free_port, running, until
 from tropism.core.errors import InputError, UnavailableError
-from tropism.tuning.systems.prometheus import Prometheus, sample_of
+from tropism.core.redaction import keep_secret, masked
+from tropism.tuning.systems.prometheus import Prometheus, reach_of, sample_of
 from tropism.tuning.systems.protocol import RefusedError, TooEarlyError
 from tropism.tuning.systems.web import HttpSystem, Web, address
 
@@ -37,6 +39,11 @@ def test_the_replies_of_prometheus():
     ):
         with pytest.raises(InputError, match=cause):
             case(name)
+
+
+def test_a_query_that_reads_a_fixed_time_is_refused():
+    with pytest.raises(InputError, match="fixed time"):
+        reach_of("sum(up @ 1700000000)", "q")
 
 
 def test_a_service_is_tuned_by_what_prometheus_scrapes(cli, example, program, tmp_path):
@@ -72,6 +79,9 @@ def test_a_service_is_tuned_by_what_prometheus_scrapes(cli, example, program, tm
             "sum(shop_cost)",
             "max(max_over_time(shop_cost[$window]))",
             "min_over_time(shop_cost[500ms])",
+            "avg_over_time(sum(shop_cost)[300ms:5ms])",
+            "avg_over_time(sum(shop_cost)[$window:5ms])",
+            "avg(shop_cost offset 300ms)",
         ):
             (tmp_path / "shop.toml").write_text(text.replace('"shop_cost"', f'"{query}"'))
             for workers in (2, 9, 3):
@@ -146,6 +156,37 @@ def test_a_bad_reply_is_no_reading_and_shows_no_secret(scripted, reply, cause):
 def test_a_put_that_is_sent_to_a_sign_in_page_is_not_applied(scripted, replies):
     with pytest.raises(UnavailableError, match="sign"):
         scripted(*replies).apply({"k": 1})
+
+
+@pytest.mark.parametrize(
+    "token", ["Zq9x/ter+2 ä=Zq9y", "Zq9x?a=Zq9y", "Zq9x@Zq9y", "Zq9x#Zq9y", "Zq9x%c3%a4%Zq9y"]
+)
+def test_a_secret_is_masked_however_an_address_spells_it(cli, tmp_path, monkeypatch, token):
+    monkeypatch.setenv("TOKEN", token)
+    (tmp_path / "t.toml").write_text(
+        'every = 0\n[system]\nkind = "http"\n'
+        f'apply = "http://127.0.0.1:{free_port()}/hook/${{TOKEN}}/set"\n'
+        '[knobs]\nw = { low = 0, high = 9, default = 3 }\n[metrics]\nm = "min"'
+    )
+    monkeypatch.setattr("tropism.tuning.systems.runner.LEAVING_SECONDS", 0)
+    monkeypatch.setattr("tropism.tuning.systems.web.FIRST_WAIT", 0)
+    cli("pin", "t.toml", "w=7")
+    said = cli("run", "t.toml", "--steps", 1).err + cli("rollback", "t.toml").err
+    assert ("${TOKEN}" in said, "w may be 7" in said, "zq9" in said.lower()) == (True, True, False)
+    assert not [path for path in tmp_path.iterdir() if b"zq9" in path.read_bytes().lower()]
+    assert (tmp_path / "t.journal.json").stat().st_mode & 0o777 == 0o600
+
+
+def test_each_character_of_a_secret_may_be_encoded_or_not():
+    keep_secret("WORD", secret := "a word/ä+€")
+    choice = random.Random(0).choice
+    for _ in range(200):
+        escapes = ["%" + each.encode().hex("%") for each in secret]
+        text = "".join(
+            choice([each, escape, escape.upper(), escape.replace("%", "%25")])
+            for each, escape in zip(secret, escapes, strict=True)
+        )
+        assert masked(masked(f"/x/{text}/y")) == "/x/${WORD}/y"
 
 
 def test_a_refused_setting_and_a_header_that_is_not_one_line(scripted):

@@ -5,7 +5,7 @@ import time
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -15,15 +15,12 @@ from tropism.core.files import PathLike
 from tropism.core.tables import Table, read_table
 from tropism.tuning.problem.knobs import LARGEST, Choice, Integer, Knob
 from tropism.tuning.problem.space import Space
+from tropism.tuning.reporting.moments import TIME, moments_of
 from tropism.tuning.store.records import EXCLUDED, INCIDENT, PAUSED, Record
 
 ROLES = "situation", "setting", "metrics"
-TIME, OUTCOME = "measured at", "outcome"
+OUTCOME = "outcome"
 ASIDE = PAUSED, EXCLUDED, INCIDENT
-SPREADSHEET_DAYS = 20_000, 80_000
-"""Times between these are a spreadsheet's day numbers, from 1954 to 2119."""
-SPREADSHEET_EPOCH = datetime(1899, 12, 30)
-EARLIEST_SECONDS = 10**8
 
 
 def _headers(names: Sequence[Sequence[str]]) -> list[dict[str, str]]:
@@ -104,7 +101,8 @@ def read_logs(path: PathLike, space: Space) -> dict[str, Record]:
         {name: _cells(table, header[name], kind, role == "setting") for name, kind in group.items()}
         for role, group, header in zip(ROLES, kinds, columns, strict=True)
     ]
-    times = _times(table, {table.find(column) for column in wanted})
+    moments = moments_of(table, {table.find(column) for column in wanted})
+    times: list[Any] = [None] * len(table) if moments is None else moments.tolist()
     outcomes = table.texts(OUTCOME) if table.find(OUTCOME) else [""] * len(table)
     is_export = bool(table.find(OUTCOME) and table.find(TIME))
     records: dict[str, Record] = {}
@@ -131,24 +129,13 @@ def read_logs(path: PathLike, space: Space) -> dict[str, Record]:
         records[key] = Record(0, when, situation, setting, None if failed else metrics, "", aside)
     if not records:
         raise InputError(f"{path}: has no row with a value in each of {', '.join(wanted)}")
+    if moments is None:
+        said = f'{path}: has no column "time", so its rows count as measured now'
+        warnings.warn(said, InputWarning, stacklevel=2)
     if gaps:
         said = f"{path}: left out {len(gaps)} row(s) with an empty cell, such as row {min(gaps)}"
         warnings.warn(said, InputWarning, stacklevel=2)
     return records
-
-
-def _times(table: Table, taken: set[str | None]) -> list[Any]:
-    """Return each row's seconds since 1970, or None for all if the table has no times."""
-    found = (table.find(name) for name in (TIME, "timestamp", "time", "date"))
-    if (column := next((each for each in found if each and each not in taken), None)) is None:
-        return [None] * len(table)
-    times = table.seconds(column).tolist()
-    if all(SPREADSHEET_DAYS[0] < days < SPREADSHEET_DAYS[1] for days in times):
-        times = [(SPREADSHEET_EPOCH + timedelta(days)).timestamp() for days in times]
-    for row, when in enumerate(times):
-        if not EARLIEST_SECONDS <= when < 2**33:
-            raise table.fault(row, column, "a date and time, or seconds since 1970")
-    return list(times)
 
 
 def not_among(records: Mapping[str, Record], held: Iterable[Record]) -> dict[str, Record]:

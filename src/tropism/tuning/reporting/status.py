@@ -26,7 +26,8 @@ class Status:
     """`setting`, `situation`, `role` and `reason` are those of the last decision.
 
     `in_force` is the setting last read back from a driven system, and `incumbent` that of the last
-    situation. `untried` gives each knob's options, or stretches `[from, to]`, that never ran.
+    situation. `untried` gives each knob's options that never ran, or pairs `[from, to]` between
+    which nothing ran.
     """
 
     name: str
@@ -50,7 +51,9 @@ class Status:
         untried = (
             f"{name} "
             + ", ".join(
-                " to ".join(map(brief, each)) if isinstance(each, tuple) else brief(each)
+                f"between {brief(each[0])} and {brief(each[1])}"
+                if isinstance(each, tuple)
+                else brief(each)
                 for each in parts
             )
             for name, parts in self.untried.items()

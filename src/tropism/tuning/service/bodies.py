@@ -1,17 +1,29 @@
 """What the API takes and gives."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field, StrictFloat
 
 from tropism.core.documents import Document
 from tropism.tuning.learning.protocol import Rule
-from tropism.tuning.problem.documents import GoalDocument, Numbers, Scalar
+from tropism.tuning.problem.documents import GoalDocument, Scalar
+from tropism.tuning.problem.knobs import LARGEST
 from tropism.tuning.problem.samples import Role
 from tropism.tuning.store.records import Mode
 
-Named = dict[str, Scalar]
+
+def _checked(value: Any) -> Any:
+    """Name the fault itself, where pydantic would name the first type of a union."""
+    if value is None or isinstance(value, list | dict):
+        raise ValueError("expected a single value, such as a number")
+    if isinstance(value, int | float) and not abs(value) < LARGEST:
+        raise ValueError(f"expected a number between {-LARGEST:g} and {LARGEST:g}")
+    return value
+
+
+Named = dict[str, Annotated[Scalar, BeforeValidator(_checked)]]
+Numbers = dict[str, Annotated[StrictFloat, BeforeValidator(_checked)]]
 
 
 class Situation(Document):

@@ -5,10 +5,11 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -23,6 +24,38 @@ from tropism.tuning.systems.protocol import (
 )
 
 CHECK_SECONDS = 0.05
+_WATCHDOG = """
+import os, signal, sys
+leader = int(sys.stdin.read())
+os.kill(leader, 0)  # if it has finished, what remains of its group is a daemon that it started
+os.killpg(leader, signal.SIGKILL)
+"""
+
+
+@contextmanager
+def _watchdog() -> Iterator[Callable[[int], None]]:
+    """Give a function that names a process group, to be killed if we die within the block.
+
+    The system closes our end of the watchdog's pipe however we end, even by `kill -9`.
+    """
+    with subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", _WATCHDOG],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as process:
+
+        def watch(leader: int) -> None:
+            assert process.stdin is not None
+            with suppress(BrokenPipeError):
+                process.stdin.write(b"%d" % leader)
+
+        try:
+            yield watch
+        finally:
+            process.kill()
 
 
 def _capture() -> IO[bytes]:
@@ -42,11 +75,16 @@ class Command:
             raise InputError(f'{role}: the program "{words[0]}" is not found, or cannot be run')
 
     def run(self, failure: type[UnavailableError], given: bytes = b"") -> bytes:
-        """Its standard output. On a time-out or an interrupt, its whole process group ends."""
-        with _capture() as source, _capture() as out, _capture() as errors:
+        """Its standard output. On a time-out or an interrupt, its whole process group ends.
+
+        So it does if we are killed while it is `given` a setting, which would otherwise come into
+        force after a rollback.
+        """
+        with _capture() as source, _capture() as out, _capture() as errors, ExitStack() as stack:
             source.write(given)
             source.seek(0)
             try:
+                watch = stack.enter_context(_watchdog()) if given else None
                 child = subprocess.Popen(
                     self._words,
                     stdin=source,
@@ -58,6 +96,8 @@ class Command:
             except OSError as error:
                 raise UnavailableError(f"{self.role} cannot be run: {error.strerror}") from None
             try:
+                if watch:
+                    watch(child.pid)
                 fault = self._wait(child, out, errors)
             finally:
                 if child.returncode is None:

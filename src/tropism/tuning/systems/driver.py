@@ -11,7 +11,7 @@ from tropism.core.errors import InputError, UnavailableError
 from tropism.core.results import brief
 from tropism.tuning.problem.space import Space, Values
 from tropism.tuning.systems.journal import Found, KnobRecord, State
-from tropism.tuning.systems.keeping import JournalKeeper
+from tropism.tuning.systems.keeping import JournalKeeper, Sighting
 from tropism.tuning.systems.protocol import (
     BusyError,
     NoReadingError,
@@ -35,6 +35,14 @@ class _Reading(NamedTuple):
     fingerprints: Values
 
 
+def _now(record: KnobRecord, wanted: Any) -> str:
+    """Say what a knob may hold other than `wanted`."""
+    if record.state is State.SEEN:
+        return f"is {brief(record.value)}"
+    others = [brief(each) for each in (record.value, *record.asked) if not same(each, wanted)]
+    return f"may be {' or '.join(dict.fromkeys(others))}" if others else "may have changed"
+
+
 class Driver:
     """Each write is journalled first and then read back. `journal.State` has the states of a knob.
 
@@ -55,12 +63,22 @@ class Driver:
         """For each knob that once read back wrongly, the writes in a row that left it unmoved."""
         self._lifetime: str | None = None
         self._unreadable: UnavailableError | None = None
+        identity = None
         try:
-            self._lifetime, first = system.lifetime(), self._read()
+            self._lifetime, identity = system.lifetime(), system.identity()
+            first = self._read()
         except UnavailableError as error:
             first, self._unreadable = None, error
         self.can_read = first is not None or self._unreadable is not None
-        self.journal = keeper.find(system.target, first.values if first else None)
+        self.journal = keeper.find(
+            Sighting(
+                system.target,
+                first.values if first else None,
+                identity,
+                self.can_read,
+                system.is_remote,
+            )
+        )
         self.is_new = not self.journal.knobs
         """Whether nothing was known of this system."""
         if self._unreadable and space.knobs.keys() - self.journal.knobs.keys():
@@ -150,12 +168,16 @@ class Driver:
             self.system.lock()
         try:
             lifetime, reading = self.system.lifetime(), self._read()
+            if lifetime != self._lifetime:
+                self.journal.identity = self.system.identity()
         except UnavailableError as error:
             self._unreadable = error
             raise
         restarted, self._lifetime, self._unreadable = lifetime != self._lifetime, lifetime, None
         if reading is None:
             return
+        if not self.journal.accounts_for(reading.values):
+            self._catch_up(reading.values)
         before = self.in_force, len(self.released)
         for name, value in reading.values.items():
             record, fingerprint = self.journal.knobs[name], reading.fingerprints.get(name)
@@ -169,6 +191,12 @@ class Driver:
                 self._give_way(name, record)
         if (self.in_force, len(self.released)) != before:
             self._save_if_possible()
+
+    def _catch_up(self, present: Values) -> None:
+        """Take up the journal of a rollback that was made while this run hung."""
+        if newer := self._keeper.newer(self.journal, present):
+            newer.knobs = self.journal.knobs | newer.knobs
+            self.journal = newer
 
     def _give_way(self, name: str, record: KnobRecord) -> None:
         """Take someone else's value as a knob's new original, and release the knob."""
@@ -349,8 +377,7 @@ class Driver:
     def left_over(self, target: Mapping[str, Found]) -> str:
         """Say which knobs are not known to be as in `target`."""
         left = [
-            f"{name} {'is' if record.state is State.SEEN else 'may be'} "
-            f"{brief(record.value)}, and was {brief(target[name].value)}"
+            f"{name} {_now(record, target[name].value)}, and was {brief(target[name].value)}"
             for name, record in self.journal.knobs.items()
             if name in target
             and (record.state is State.WRITING or not same(record.value, target[name].value))

@@ -123,7 +123,8 @@ class TunerFile(Document):
         try:
             yield
         except InputError as error:
-            raise fault(self._path, location, str(error)) from None
+            cause = str(error).removeprefix(f"{'.'.join(location)}: ")
+            raise fault(self._path, location, cause) from None
 
     def _check(self) -> None:
         built: dict[str, dict[str, Any]] = {"knobs": {}, "situation": {}, "metrics": {}}

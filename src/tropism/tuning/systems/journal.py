@@ -1,20 +1,25 @@
 """What a system had, and what has been written to it since. It is saved before each change."""
 
 import hashlib
+import os
+import re
 import secrets
 from enum import StrEnum
 from pathlib import Path
+from stat import S_IMODE
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
 from tropism.core.errors import InputError
-from tropism.core.files import read_model, write_model
+from tropism.core.files import read_model, replacing, write_model
 from tropism.core.redaction import masked
+from tropism.tuning.problem.space import Values
 from tropism.tuning.systems.protocol import as_number, same
 
 VERSION = 2
-MOST_ASKED = 16
+MOST_ASKED, MOST_REPLACED = 16, 8
+OWNER_ONLY = 0o600
 
 
 class Found(BaseModel):
@@ -99,6 +104,10 @@ class Journal(BaseModel):
     target_hash: str
     """The same for comparing, since `target` has its secrets masked."""
     node: str | None = None
+    home: str | None = None
+    """Stands for the machine and the path of the local copy."""
+    identity: str | None = None
+    """The adapter's `identity` when the system was last read."""
     revision: int = 0
     time: float = 0.0
     """When it was last saved."""
@@ -111,6 +120,36 @@ class Journal(BaseModel):
     def of(cls, target: str, node: str | None) -> "Journal":
         """Return the journal of a system that has not been touched."""
         return cls(target=masked(target), target_hash=hash_of(target), node=node)
+
+    def taken_over(self, new_id: str) -> "Journal":
+        """Return a copy that goes on under another id, and says that it replaces this one."""
+        earlier = [each for each in (*self.replaces, self.id) if each != new_id]
+        return self.model_copy(
+            update={"id": new_id, "replaces": earlier[-MOST_REPLACED:]}, deep=True
+        )
+
+    def explained(self, present: Values) -> int:
+        """Count the knobs whose present values this journal accounts for."""
+        return sum(
+            record.explains(present[name]) for name, record in self.knobs.items() if name in present
+        )
+
+    def accounts_for(self, present: Values) -> bool:
+        """Say whether it knows a setting's knobs, and accounts for the value of each."""
+        return 0 < self.explained(present) == len(self.knobs.keys() & present.keys())
+
+    def is_as_found(self, present: Values) -> bool:
+        """Say whether a setting is the one that this journal's system had."""
+        shared = self.knobs.keys() & present.keys()
+        return bool(shared) and all(same(present[n], self.originals[n]) for n in shared)
+
+    def may_have_written(self, present: Values) -> bool:
+        """Say whether any value of a setting could be one that this journal's runs left."""
+        return any(
+            record.explains(present[name]) and not same(present[name], record.original.value)
+            for name, record in self.knobs.items()
+            if name in present
+        )
 
     @property
     def originals(self) -> dict[str, Any]:
@@ -136,13 +175,18 @@ class Journal(BaseModel):
             raise InputError(f"{path}: is not a saved journal, or is damaged") from None
 
     def write(self, path: Path) -> None:
-        """Save it whole or not at all, and through to the disk."""
-        write_model(path, "journal", VERSION, self.model_dump())
+        """Save it whole or not at all, through to the disk, and for its owner's eyes alone."""
+        if os.path.exists(path) and S_IMODE(path.stat().st_mode) == OWNER_ONLY:
+            return write_model(path, "journal", VERSION, self.model_dump())  # it keeps the mode
+        with replacing(path) as scratch:
+            scratch.chmod(OWNER_ONLY)
+            return write_model(scratch, "journal", VERSION, self.model_dump())
 
 
 def hash_of(target: str) -> str:
-    """Return what stands for a system's address in a journal."""
-    return hashlib.sha256(target.encode()).hexdigest()[:32]
+    """Return what stands for a system's address in a journal, however it names this machine."""
+    address = re.sub(r"\b127\.0\.0\.1\b|\[::1\]|(?<= )::1(?=:)", "localhost", target)
+    return hashlib.sha256(address.encode(errors="replace")).hexdigest()[:32]
 
 
 def _from_version_1(content: dict[str, Any]) -> Journal:

@@ -1,10 +1,12 @@
 """Keeping a system's journal in the store, with a copy in a local file."""
 
 import logging
+import os
+import socket
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tropism.core.errors import InputError, TropismError, UnavailableError
 from tropism.core.results import brief
@@ -12,35 +14,51 @@ from tropism.tuning.problem.space import Values
 from tropism.tuning.store import Store
 from tropism.tuning.store.vectors import renamed, renamings
 from tropism.tuning.systems.journal import Journal, hash_of
+from tropism.tuning.systems.protocol import NotRestoredError
 
 PREFIX = "journal:"
 
 log = logging.getLogger("tropism")
 
 
+class Sighting(NamedTuple):
+    """What a system shows of itself. `present` is None if its setting was not read."""
+
+    target: str
+    present: Values | None
+    identity: str | None
+    can_read: bool
+    is_remote: bool
+
+
 class JournalKeeper:
     """The store lets any machine roll back. The file lets this one do so while the store is away.
 
-    `store` is None if it could not be opened.
+    `store` is None if it could not be opened. `is_rollback` says that an operator takes the system
+    to have been tuned.
     """
 
-    def __init__(self, path: Path, store: Store | None, node: str | None) -> None:
-        self.path, self._store, self._node = path, store, node
+    def __init__(
+        self, path: Path, store: Store | None, node: str | None, *, is_rollback: bool = False
+    ) -> None:
+        self.path, self._store, self._node, self._is_rollback = path, store, node, is_rollback
+        self._home = hash_of(f"{socket.gethostname()} {os.path.realpath(path)}")
+
+    def _all_stored(self) -> list[Journal]:
+        if self._store is None:
+            raise UnavailableError(f"the store is away, and there is no journal at {self.path}")
+        notes = self._store.notes(PREFIX).values()
+        journals = (self._up_to_date(Journal.model_validate(note)) for note in notes)
+        return sorted(journals, key=lambda each: -each.time)
 
     def stored(self) -> list[Journal]:
         """Return the store's journals that no other has taken over from, the latest first."""
-        if self._store is None:
-            raise UnavailableError(f"the store is away, and there is no journal at {self.path}")
-        journals = [
-            self._up_to_date(Journal.model_validate(note))
-            for note in self._store.notes(PREFIX).values()
-        ]
-        current = (
+        journals = self._all_stored()
+        return [
             each
             for each in journals
-            if not any(each.id in other.replaces and other.time >= each.time for other in journals)
-        )
-        return sorted(current, key=lambda each: -each.time)
+            if not any(each.id in other.replaces and other.time > each.time for other in journals)
+        ]
 
     def _up_to_date(self, journal: Journal) -> Journal:
         with suppress(UnavailableError):
@@ -48,65 +66,132 @@ class JournalKeeper:
                 journal.knobs = renamed(journal.knobs, renamings(self._store))
         return journal
 
-    def own(self) -> Journal | None:
-        """Return this machine's journal, or the one that has since taken over from it."""
-        if (local := Journal.read(self.path)) is None:
-            return None
-        local = self._up_to_date(local)
+    def _local(self) -> Journal | None:
+        local = Journal.read(self.path)
+        return local and self._up_to_date(local)
+
+    def _continued(self, journal: Journal, present: Values | None = None) -> Journal:
+        """Return a journal, or the one that has taken over from it.
+
+        Another node may have taken it over by mistake, so `present` has to bear that out.
+        """
+        present = present or {}
         with suppress(UnavailableError):
-            for journal in self.stored():
-                if local.id in (journal.id, *journal.replaces) and journal.time > local.time:
-                    return journal.model_copy(
-                        update={"id": local.id, "replaces": [*journal.replaces, journal.id]}
+            for later in self._all_stored():
+                if journal.id not in (later.id, *later.replaces) or later.time <= journal.time:
+                    continue
+                lead = later.explained(present) - journal.explained(present)
+                is_alike = later.id == journal.id or later.originals == journal.originals
+                if lead > 0 or (lead == 0 and is_alike):
+                    return later.taken_over(journal.id).model_copy(
+                        update={"home": journal.home, "node": journal.node}
                     )
-        return local
+        return journal
+
+    def newer(self, journal: Journal, present: Values) -> Journal | None:
+        """Return what another process, such as a rollback, has since made of a run's journal."""
+        latest = journal
+        with suppress(InputError):  # a damaged file must not end a run, which will rewrite it
+            if (local := self._local()) and local.id == journal.id and local.time > journal.time:
+                latest = local
+        latest = self._continued(latest, present)
+        return latest if latest.explained(present) > journal.explained(present) else None
 
     def latest(self) -> Journal | None:
         """Return the journal to show to people, without asking the system."""
-        if journal := self.own():
-            return journal
+        if local := self._local():
+            return self._continued(local)
         with suppress(UnavailableError):
-            return next((each for each in self.stored() if each.node == self._node), None)
+            mine = [each for each in self.stored() if each.node == self._node]
+            return min(mine, key=lambda each: each.home != self._home, default=None)
         return None
 
-    def find(self, target: str, present: Values | None) -> Journal:
-        """Return the journal of a system whose setting reads as `present`, or begin one.
+    def find(self, seen: Sighting) -> Journal:
+        """Return the journal of a system, or begin one.
 
-        Nodes of a fleet may all call their system by one name. So a journal from the store is
-        taken over as a copy, and only if it accounts for the setting better than the others.
+        Raises
+        ------
+        InputError
+            If the system cannot be told from another node's.
         """
-        own = self.own()
-        if own and own.target_hash == hash_of(target):
-            return own
-        if own and own.running:
-            raise InputError(
-                f"{self.path}: a run on {own.target} was cut off; "
-                "roll that back first, or delete this journal"
+        fresh = Journal.of(seen.target, self._node)
+        journal = self._certain(seen) or self._likely(seen, fresh) or fresh
+        if journal.home not in (None, self._home):  # its first keeper may still write to it
+            journal = journal.taken_over(fresh.id)
+        journal.target, journal.target_hash = fresh.target, fresh.target_hash
+        journal.node, journal.home = self._node, self._home
+        journal.identity = seen.identity or journal.identity
+        return journal
+
+    def _certain(self, seen: Sighting) -> Journal | None:
+        """Return the journal that this machine kept, or that names this very node or server."""
+
+        def is_this_server(journal: Journal) -> bool:
+            return seen.identity is not None and journal.identity == seen.identity
+
+        def continued(journal: Journal) -> Journal:
+            later = self._continued(journal, seen.present)
+            return (
+                later if seen.can_read or later.replaces == journal.replaces else _in_doubt(later)
             )
-        if own:
-            log.warning(
-                "the journal was of %s, which had %s; starting anew",
-                own.target,
-                brief(own.originals),
-            )
-        fresh = Journal.of(target, self._node)
+
+        address = hash_of(seen.target)
+        if local := self._local():
+            local = continued(local)
+            if local.target_hash == address or is_this_server(local):
+                return local
+            if local.running:
+                raise InputError(
+                    f"{self.path}: a run on {local.target} was cut off; "
+                    "roll that back first, or delete this journal"
+                )
+            log.warning("the journal was of %s, which had %s", local.target, brief(local.originals))
+        for journal in self._all_stored():
+            is_named = self._node is not None and journal.node == self._node
+            is_from_here = journal.home == self._home and journal.node in (None, self._node)
+            if is_this_server(journal) or (
+                journal.target_hash == address and (is_named or is_from_here)
+            ):
+                return continued(journal)
+        return None
+
+    def _likely(self, seen: Sighting, fresh: Journal) -> Journal | None:
+        """Return a journal from another machine or folder, if it can only be this system's.
+
+        Nodes of a fleet may all call their system by one name, so the setting has to tell. One that
+        holds nothing which their runs wrote has nothing to get back, and begins its own journal.
+        """
         known = [
             each
             for each in self.stored()
             if (each.target_hash, each.node) == (fresh.target_hash, self._node)
         ]
         if not known:
-            return fresh
-        most = max(_explained(each, present) for each in known)
-        known = [each for each in known if _explained(each, present) == most]
-        if any(each.originals != known[0].originals for each in known):
-            had = "; ".join(dict.fromkeys(brief(each.originals) for each in known))
-            raise InputError(
-                f"the store knows several systems as {fresh.target}, which had {had}; "
-                "give each its own `node`"
-            )
-        return known[0].model_copy(
-            update={"id": fresh.id, "replaces": [*known[0].replaces[-8:], known[0].id]}
+            return None
+        is_trusted, present = self._is_rollback or seen.is_remote, seen.present
+        if not seen.can_read:
+            return _in_doubt(known[0])  # every such system had the file's defaults
+        if present is None:
+            fitting = known
+        elif self._is_rollback or any(each.may_have_written(present) for each in known):
+            fitting = [j for j in known if j.accounts_for(present) or j.is_as_found(present)]
+        else:
+            return None
+        if fitting and all(each.originals == fitting[0].originals for each in fitting):
+            if is_trusted:
+                return max(fitting, key=lambda each: each.may_have_written(present or {}))
+            if present is None:
+                return None
+            advice = "if it is the same, run `tropism rollback` first; if not, give each"
+        else:
+            advice = "set it by hand if it is one of those, and give each"
+        had = "; ".join(
+            dict.fromkeys(f"had {brief(j.originals)}, last {brief(j.in_force)}" for j in known)
+        )
+        raise (NotRestoredError if self._is_rollback else InputError)(
+            f"this system ({'unread' if present is None else brief(present)}) cannot be told from "
+            f'what the store knows as "{fresh.target}" from elsewhere ({had}); '
+            f"{advice} node its own `node`"
         )
 
     def save(self, journal: Journal) -> bool:
@@ -141,9 +226,10 @@ def last_read(store: Store) -> dict[str, Any] | None:
     return None if latest is None else Journal.model_validate(latest).in_force
 
 
-def _explained(journal: Journal, present: Values | None) -> int:
-    """Count the knobs whose values a journal accounts for."""
-    values: dict[str, Any] = dict(present or {})
-    return sum(
-        record.explains(values[name]) for name, record in journal.knobs.items() if name in values
-    )
+def _in_doubt(journal: Journal) -> Journal:
+    """Return a journal that will write its originals again, since it may be another node's."""
+    for record in journal.knobs.values():
+        record.found = record.original
+        record.begin_write(record.original.value)
+    journal.running = True
+    return journal

@@ -12,10 +12,12 @@ from tropism.core.results import brief
 from tropism.tuning.store import Store, open_store
 from tropism.tuning.systems.driver import Driver
 from tropism.tuning.systems.file import TunerFile
+from tropism.tuning.systems.journal import Journal
 from tropism.tuning.systems.keeping import JournalKeeper
 from tropism.tuning.systems.locks import exclusive, lock_path
 from tropism.tuning.systems.meter import Meter
 from tropism.tuning.systems.protocol import BusyError, NoReadingError, NotRestoredError, same
+from tropism.tuning.systems.strangers import check_untouched, lookalikes
 from tropism.tuning.systems.watch import kinds_of
 from tropism.tuning.tuner import Tuner
 
@@ -27,7 +29,7 @@ log = logging.getLogger("tropism")
 
 @contextmanager
 def attached(
-    file: TunerFile, *, locked: bool = True, needs_store: bool = True
+    file: TunerFile, *, locked: bool = True, needs_store: bool = True, is_rollback: bool = False
 ) -> Iterator[tuple[Driver, Meter]]:
     """Give the file's system, checked and kept from other runs. Nothing is changed yet."""
     if (section := file.system) is None:
@@ -59,9 +61,8 @@ def attached(
         store = _store_of(file, needs_store)
         if store is not None:
             stack.callback(store.close)
-        driver = Driver(
-            system, file.space, JournalKeeper(file.journal_path, store, file.node), locked=locked
-        )
+        keeper = JournalKeeper(file.journal_path, store, file.node, is_rollback=is_rollback)
+        driver = Driver(system, file.space, keeper, locked=locked)
         if not driver.can_read:
             file.check_defaults()
         yield driver, meter
@@ -81,6 +82,10 @@ def _store_of(file: TunerFile, needed: bool) -> Store | None:
 
 def take_over(file: TunerFile, driver: Driver, **options: Any) -> Tuner:
     """Record the starting values, and return the tuner, whose baseline they are."""
+    if driver.is_new:
+        for each in lookalikes(file, driver):
+            if each.journal.may_have_written(driver.in_force):
+                log.warning("%s; if that is this system, its baseline here is a tuned one", each)
     driver.start()
     try:
         tuner = file.tuner(originals=driver.originals, **options)
@@ -148,6 +153,8 @@ def roll_back(file: TunerFile) -> Rollback:
     UnavailableError
         If the system cannot be shown to be as it was, or the tuner could not be paused.
     """
+    if file.system is None and not file.has_store():
+        raise NotRestoredError(f"nothing is rolled back: there is no store at {file.store_file()}")
     away, has_played = None, False
     try:
         with file.onlooker() as tuner:
@@ -170,7 +177,7 @@ def _restore(file: TunerFile, *, may_force: bool, has_played: bool) -> Rollback:
     try:
         while True:
             try:
-                return _restore_here(file, has_played, locked=True)
+                return _restore_here(file, has_played, None, locked=True)
             except BusyError:
                 journal = file.known_journal()
                 if (journal and not journal.running) or time.monotonic() > deadline:
@@ -178,7 +185,7 @@ def _restore(file: TunerFile, *, may_force: bool, has_played: bool) -> Rollback:
                         raise
                     break
             time.sleep(POLL_SECONDS)
-        result = _restore_here(file, has_played, locked=False)
+        return _restore_here(file, has_played, before, locked=False)
     except UnavailableError as error:
         if (journal := file.known_journal()) is None or isinstance(error, NotRestoredError):
             raise
@@ -186,24 +193,25 @@ def _restore(file: TunerFile, *, may_force: bool, has_played: bool) -> Rollback:
             f"not put back (last seen {brief(journal.in_force)}; "
             f"it had {brief(journal.originals)}): {error}"
         ) from None
-    originals = before.originals if before else {}
-    changed = {
-        name: f"someone else set it to {value}"
-        for name, value in result.setting.items()
-        if not same(value, originals.get(name, value))
-    }
-    return Rollback(result.setting, changed | result.left)
 
 
-def _restore_here(file: TunerFile, has_played: bool, *, locked: bool) -> Rollback:
-    with attached(file, locked=locked, needs_store=False) as (driver, _):
-        if driver.is_new and has_played:
-            raise NotRestoredError(
-                f"neither the store nor {file.journal_path} says what {driver.system.target} had; "
-                f"it now has {brief(driver.in_force)}"
-            )
+def _restore_here(
+    file: TunerFile, has_played: bool, before: Journal | None, *, locked: bool
+) -> Rollback:
+    """`before` is the journal from before a live run gave way to others' changes, if it did."""
+    with attached(file, locked=locked, needs_store=False, is_rollback=True) as (driver, _):
         if driver.is_new:
+            check_untouched(file, driver, has_played=has_played)
             return Rollback(driver.in_force, {})
         left = driver.roll_back()
         driver.finish()
-        return Rollback(driver.in_force, left)
+        journal = driver.journal
+        originals = (
+            before.originals if before and before.id in (journal.id, *journal.replaces) else {}
+        )
+        changed = {
+            name: f"someone else set it to {value}"
+            for name, value in driver.in_force.items()
+            if not same(value, originals.get(name, value))
+        }
+        return Rollback(driver.in_force, changed | left)

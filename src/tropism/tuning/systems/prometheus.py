@@ -15,42 +15,59 @@ with needs_extra("http"):
 WINDOW = "$window"
 NOTE = "PromQL info:"
 """Prometheus 2 sends such remarks among its warnings, though the value is whole."""
+WINDOW_SHARES = (1, 15 / 16, 7 / 8, 3 / 4, 1 / 2, 1 / 4)
+"""A subquery's `$window` is cut to the first of these shares at whose start no sample is stale."""
 
 
 class Reach(NamedTuple):
-    """How far back a query looks apart from `$window`, and its instant selectors."""
+    """How far back a selector is read: so many `seconds`, and so many times `$window`.
+
+    `selector` is its text if it takes the last sample before that moment, and None for a range.
+    """
 
     seconds: float
-    selectors: list[str]
+    windows: int
+    selector: str | None
 
 
-def reach_of(query: str, name: str) -> Reach:
+def reach_of(query: str, name: str) -> list[Reach]:
     """Return what a query reads.
 
-    >>> reach_of("sum(rate(sent[2m] offset 1m)) / sum(up)", "q")
-    Reach(seconds=180.0, selectors=['up{}'])
+    >>> reach_of("sum(rate(sent[2m] offset 1m))", "q")
+    [Reach(seconds=180.0, windows=0, selector=None)]
+    >>> reach_of("max_over_time(sum(up offset 3s)[$window:1s])", "q")
+    [Reach(seconds=3.0, windows=1, selector='up{}')]
     """
     try:
-        leaves = list(_leaves(promql.parse(query.replace(WINDOW, "1ms")), 0.0))
+        short, long = (
+            list(_leaves(promql.parse(query.replace(WINDOW, window)), 0.0))
+            for window in ("1s", "2s")
+        )
     except ValueError as error:
         raise InputError(f'the Prometheus query "{name}" cannot be read: {error}') from None
-    selectors = list(dict.fromkeys(selector for _, selector in leaves if selector))
-    return Reach(max((seconds for seconds, _ in leaves), default=0.0), selectors)
+    reaches = (
+        Reach(max(2 * first - second, 0), round(second - first), selector)
+        for (first, selector), (second, _) in zip(short, long, strict=True)
+    )
+    return list(dict.fromkeys(reaches))
 
 
-def _leaves(node: Any, back: float) -> Iterator[tuple[float, str | None]]:
+def _leaves(node: Any, back: float, in_range: bool = False) -> Iterator[tuple[float, str | None]]:
     """Give how far back each selector looks, with its text if it takes the last sample."""
+    if getattr(getattr(node, "at", None), "at", None) is not None:
+        raise ValueError("@ with a fixed time reads the same samples in every step")
     back += sum(
         span.total_seconds() for key in ("range", "offset") if (span := getattr(node, key, None))
     )
     if isinstance(node, promql.VectorSelector):
-        yield back, None if back else str(node)
+        bare = "".join(str(node).rpartition("}")[:2])  # without its offset
+        yield back, None if in_range else bare.replace("{ or ", "{")  # as the parser misprints
     children = [
         getattr(node, key, None) for key in ("expr", "lhs", "rhs", "param", "vector_selector")
     ]
     for child in (*children, *getattr(node, "args", ())):
         if child is not None:
-            yield from _leaves(child, back)
+            yield from _leaves(child, back, isinstance(node, promql.MatrixSelector))
 
 
 def sample_of(reply: Mapping[str, Any], name: str) -> tuple[float, float] | None:
@@ -91,7 +108,7 @@ class Prometheus:
         self._proven: set[str] = set()
         self._reaches = {name: reach_of(query, name) for name, query in queries.items()}
         self.patience = web.timeout + max(
-            (each.seconds for each in self._reaches.values()), default=0
+            (each.seconds for reaches in self._reaches.values() for each in reaches), default=0
         )
         """The seconds after a change for which a reading may still come too early."""
 
@@ -117,21 +134,39 @@ class Prometheus:
         TooEarlyError
             If a sample is older, a window reaches further back, or there is no value yet.
         """
-        reach, elapsed, at = self._reaches[name], time.monotonic() - since, None
-        if elapsed < reach.seconds:
+        reaches, elapsed = self._reaches[name], time.monotonic() - since
+        furthest = max((each.seconds for each in reaches), default=0)
+        if elapsed < furthest:
             raise TooEarlyError(
-                f'the query "{name}" looks back {reach.seconds:g} s, to before the setting'
+                f'the query "{name}" looks back {furthest:g} s, to before the setting'
             )
-        for selector in reach.selectors:
-            if oldest := self._sample(name, f"min(timestamp({selector}))", at):
-                at, age = oldest[0], oldest[0] - oldest[1]
-                if age > elapsed:
-                    raise TooEarlyError(f'a series of "{name}" is {age:.0f} s old')
-        window = f"{max(int(1000 * (elapsed - reach.seconds)), 1)}ms"
-        if (found := self._sample(name, self.queries[name].replace(WINDOW, window), at)) is None:
+        window = min(
+            ((elapsed - each.seconds) / each.windows for each in reaches if each.windows > 0),
+            default=elapsed,
+        )
+        at, instants = None, [each for each in reaches if each.selector]
+        if instants:
+            if (clock := self._sample(name, "time()", None)) is None:
+                raise NoReadingError(f'the query "{name}": Prometheus does not give its time')
+            at = clock[0]
+            shares = WINDOW_SHARES if any(each.windows for each in instants) else (1,)
+            for share in shares:
+                if all(self._is_fresh(name, r, at, share * window, elapsed) for r in instants):
+                    window *= share
+                    break
+            else:
+                raise TooEarlyError(f'a series of "{name}" has a sample from before the setting')
+        query = self.queries[name].replace(WINDOW, f"{max(int(1000 * window), 1)}ms")
+        if (found := self._sample(name, query, at)) is None:
             raise TooEarlyError(f'the query "{name}" gives no value')
         self._proven.add(name)
         return found[1]
+
+    def _is_fresh(self, name: str, reach: Reach, now: float, window: float, elapsed: float) -> bool:
+        """Say whether a selector takes no older sample than `elapsed`, where it is first read."""
+        first = now - reach.seconds - reach.windows * window
+        oldest = self._sample(name, f"min(timestamp({reach.selector}))", first)
+        return oldest is None or now - oldest[1] <= elapsed
 
     def close(self) -> None:
         """Close the connections."""

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -39,6 +40,8 @@ class System:
 
     target = "system"
     """Which system this is, without any password."""
+    is_remote = False
+    """Whether `target` is an address that leads to the same system from other machines."""
 
     def prepare(self, knobs: Mapping[str, Knob]) -> None:
         """Check the knobs against the system, changing nothing. Raise `InputError` to refuse."""
@@ -83,6 +86,10 @@ class System:
         """Text that changes when the system restarts."""
         return None
 
+    def identity(self) -> str | None:
+        """Text that no other system has, whatever address leads here. A restart may change it."""
+        return None
+
     def is_counter(self, name: str) -> bool:
         """Whether a reading is a running total, to be turned into a rate."""
         return False
@@ -93,6 +100,11 @@ class System:
 
     def close(self) -> None:
         """Let go of the system."""
+
+
+def is_remote(host: str | None) -> bool:
+    """Say whether a host is another machine, and neither this one nor a socket's folder."""
+    return not re.fullmatch(r"|localhost|127\.[\d.]+|0\.0\.0\.0|::1|/.*", (host or "").lower())
 
 
 def as_number(value: Any) -> float | None:

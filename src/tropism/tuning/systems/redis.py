@@ -15,6 +15,7 @@ from tropism.tuning.systems.protocol import (
     RefusedError,
     System,
     check_risk,
+    is_remote,
     trial_values,
 )
 
@@ -86,6 +87,7 @@ class RedisSystem(System):
             raise InputError(
                 "url: expected redis://HOST:PORT, rediss://... or unix://PATH"
             ) from None
+        self.is_remote = is_remote(self._pool.connection_kwargs.get("host"))
         self._client: Any = redis.Redis(connection_pool=self._pool)
 
     @contextmanager
@@ -183,6 +185,9 @@ class RedisSystem(System):
     def lifetime(self) -> str:
         with self._asking():
             return str(self._client.info("server")["run_id"])
+
+    def identity(self) -> str:
+        return self.lifetime()
 
     def is_counter(self, name: str) -> bool:
         return bool(COUNTERS.fullmatch(name))

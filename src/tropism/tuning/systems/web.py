@@ -15,6 +15,7 @@ from tropism.tuning.systems.protocol import (
     RefusedError,
     System,
     as_number,
+    is_remote,
     parse_reply,
     same,
 )
@@ -130,7 +131,7 @@ class HttpSystem(System):
         self, web: Web, observe: httpx.URL | None, apply: httpx.URL, read: httpx.URL | None
     ) -> None:
         self._web, self._observe, self._apply, self._read = web, observe, apply, read
-        self.target = bare_address(apply)
+        self.target, self.is_remote = bare_address(apply), is_remote(apply.host)
 
     def _get(self, url: httpx.URL) -> Values:
         status, body = self._web.ask("GET", url)

@@ -9,7 +9,7 @@ from tropism.core.deadlines import socket_deadline
 from tropism.core.errors import InputError, UnavailableError, needs_extra
 from tropism.core.redaction import without_secrets
 from tropism.tuning.systems.postgresql.settings import Setting
-from tropism.tuning.systems.protocol import BusyError
+from tropism.tuning.systems.protocol import BusyError, is_remote
 
 with needs_extra("postgres"):
     import psycopg
@@ -38,6 +38,7 @@ class Server:
                 "url: expected a numeric port; in a password, write @ as %40, / as %2F"
             )
         self.target = f"PostgreSQL at {parts.get('host', 'localhost')}:{parts.get('port', 5432)}"
+        self.is_remote = is_remote(str(parts.get("host") or ""))
         self.database = str(parts.get("dbname") or parts.get("user") or "")
         self.client_name = f"tropism-{secrets.token_hex(4)}"
         self._connection: Any = None

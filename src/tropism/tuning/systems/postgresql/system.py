@@ -32,7 +32,7 @@ class PostgresSystem(System):
     ) -> None:
         self._server, self._scope, self._allowed = server, scope, allowed
         self._queries, self._timed = queries, timed
-        self.target = server.target + scope.label
+        self.target, self.is_remote = server.target + scope.label, server.is_remote
         self._knobs: Mapping[str, Knob] = {}
         self._statistics: set[str] = set()
 
@@ -129,6 +129,10 @@ class PostgresSystem(System):
     def lifetime(self) -> str:
         with self._server.session() as session:
             return str(session.execute("SELECT pg_postmaster_start_time()").fetchone()[0])
+
+    def identity(self) -> str:
+        """Return the microsecond of the start, which unlike the cluster's id no replica shares."""
+        return self.lifetime() + self._scope.label
 
     def is_counter(self, name: str) -> bool:
         return name in self._statistics
