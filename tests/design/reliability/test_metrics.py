@@ -1,4 +1,7 @@
+import argparse
+import calendar
 import json
+import token
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests.design.reliability import oracles
 from tropism.core.errors import InputError, InputWarning
-from tropism.design.reliability import measure, scattering, sources
+from tropism.design.reliability import measure, python, scattering, sources
 from tropism.design.reliability.java import outline_java
 
 HERE = Path(__file__).parent
@@ -182,3 +185,48 @@ def test_a_compact_source_file_is_a_class_under_its_own_name(measured):
 def test_a_broken_method_is_named(measured, code):
     with pytest.warns(InputWarning, match="does not parse"):
         assert measured({"A.java": f"class A {{ void f() {{ {code} }} }}"}).classes == 0
+
+
+AWKWARD_PYTHON = '''def first(a=(1, ")")):
+    """Doc.
+
+    # no comment
+    """
+    text = """
+def inside(): pass
+
+"""  # remark
+    return text
+def second():
+    x = (1,
+2)
+    def inner():
+        "doc"
+    y = 1 + \\
+3
+def third():
+    "not a docstring".strip()
+    return f"{a["#"]}" + (
+        "x")
+'''
+
+
+def test_the_skeleton_of_python_gives_the_outline_of_the_whole(monkeypatch):
+    def outlines():
+        found = [python.outline_python("a.py", text) for text in texts]
+        return [(o.code.tolist(), *o.class_of[o.code], *o.operation_of[o.code]) for o in found]
+
+    library = [Path(module.__file__).read_bytes() for module in (argparse, calendar, token)]
+    awkward = [AWKWARD_PYTHON, AWKWARD_PYTHON.partition("def third")[0], MODERN_PYTHON]
+    texts = [*library, *map(str.encode, awkward), library[0].replace(b"\n", b"\r\n")]
+    bones = python.skeleton(python.without_prose(library[0]))
+    assert bones.count(b"return ") < library[0].count(b"return ") / 2
+    quick = outlines()
+    monkeypatch.setattr(python, "without_prose", lambda text: None)
+    assert quick == outlines()
+
+
+@pytest.mark.parametrize("code", ["x = = 1", "g(", "<<<<<<< HEAD", "x = 'open", "x = 1 $ 2"])
+def test_a_broken_function_is_named(measured, code):
+    with pytest.warns(InputWarning, match="does not parse"):
+        assert measured({"a.py": f"def f():\n    {code}\n    return 1\n"}).classes == 0

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tropism.core.errors import needs_extra
 from tropism.design.reliability.aspectj.masking import Masked, mask
+from tropism.design.reliability.java_skeleton import skeleton
 from tropism.design.reliability.outline import (
     BLANK,
     Outline,
@@ -15,7 +16,6 @@ from tropism.design.reliability.outline import (
     text_of,
     unit_of,
 )
-from tropism.design.reliability.skeleton import skeleton
 
 with needs_extra("design"):
     import tree_sitter_java_orchard

@@ -3,6 +3,7 @@
 from tropism.core.errors import needs_extra
 from tropism.design.reliability.outline import (
     BLANK,
+    Lines,
     Outline,
     Unit,
     check_syntax,
@@ -10,6 +11,7 @@ from tropism.design.reliability.outline import (
     text_of,
     unit_of,
 )
+from tropism.design.reliability.python_skeleton import skeleton, without_prose
 from tropism.design.reliability.respelling import respelt
 
 with needs_extra("design"):
@@ -38,17 +40,32 @@ def _docstring(body: Node) -> Node | None:
     return first if is_text else None
 
 
-def outline_python(path: str, text: bytes) -> Outline:
-    """The classes (the module first), operations and code lines of a Python file."""
-    parsed, parser = text, Parser(PYTHON)
-    if (root := parser.parse(parsed).root_node).has_error:
-        root = parser.parse(parsed := respelt(text, parser)).root_node
-    check_syntax(root, path)
+def _code(root: Node, parsed: bytes) -> Lines:
+    """The lines that hold more than comments and docstrings."""
     found, uncommented = QueryCursor(_PROSE).captures(root), bytearray(parsed)
     for prose in filter(None, [*found.get("comment", ()), *map(_docstring, found.get("body", ()))]):
         span = slice(prose.start_byte, prose.end_byte)
         uncommented[span] = parsed[span].translate(BLANK)
-    code = code_lines(bytes(uncommented))
+    return code_lines(bytes(uncommented))
+
+
+def _parse_definitions(path: str, text: bytes) -> tuple[Node, Lines]:
+    """The tree of a file's skeleton, or of all of it if that fails, and its code lines."""
+    if (bare := without_prose(text)) is not None:
+        root = Parser(PYTHON).parse(bones := skeleton(bare)).root_node
+        if not root.has_error:
+            docstrings = code_lines(bones) & ~_code(root, bones)
+            return root, code_lines(bare) & ~docstrings
+    parsed, parser = text, Parser(PYTHON)
+    if (root := parser.parse(parsed).root_node).has_error:
+        root = parser.parse(parsed := respelt(text, parser)).root_node
+    check_syntax(root, path)
+    return root, _code(root, parsed)
+
+
+def outline_python(path: str, text: bytes) -> Outline:
+    """The classes (the module first), operations and code lines of a Python file."""
+    root, code = _parse_definitions(path, text)
     module = path.rpartition(".")[0].replace("/", ".").removesuffix(".__init__")
     classes, operations, bodies = [Unit(module, 1, len(code))], [], [(module, root)]
     for owner, body in bodies:
