@@ -110,6 +110,13 @@ def test_a_bulk_operation_relates_each_selected_element(checked):
     assert found["levels"]["configuration"]["connections"] == [["S/Web", "S/Db"]]
 
 
+def test_an_archetype_without_a_name_sets_the_defaults_of_its_keyword(checked):
+    defaults = "archetypes {\nperson {\ntag Human\n}\n-> {\ntag Plain\n}\n}\n"
+    model = 'a = person A\nb = softwareSystem B\n!elements "element.tag==Human" {\nthis -> b\n}'
+    found = checked(workspace(defaults + model))
+    assert found["levels"]["specification"]["connections"] == [["A", "B"]]
+
+
 @pytest.mark.parametrize(("groups", "count"), [(("", ""), 4), (("a", "b"), 2)])
 def test_instances_are_related_within_their_deployment_group(checked, groups, count):
     hosts = "".join(

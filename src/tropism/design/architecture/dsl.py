@@ -195,7 +195,9 @@ class _Reader:
                 for path in self._files(each, each.argument(1, "a file")):
                     self._archetypes(each._replace(block=self.parsed(path)))
                 continue
-            base = each.argument(2, '"=" and what it stands for').lower()
+            base = each.words[0].lower()  # Alone, a keyword sets its own defaults.
+            if len(each.words) > 1 or base not in (*KINDS, "group", "->"):
+                base = each.argument(2, '"=" and what it stands for').lower()
             kind, tags = self.archetypes.get(base, (base, set()))
             own = (line.words[1:] for line in each.block if line.words[0] in ("tag", "tags"))
             self.archetypes[each.words[0].lower()] = kind, tags.union(*map(_listed, own))
