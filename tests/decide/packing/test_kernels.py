@@ -1,12 +1,14 @@
 from collections import Counter
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from scipy.optimize import linprog
 
 from tests.decide.packing import naive
-from tropism.decide.packing import BinType, Problem, cover, integers
+from tropism.decide.packing import BinType, Problem, cover, integers, knapsacks
 from tropism.decide.packing.bounds import fewest_bins
 from tropism.decide.packing.greedy import first_fit
 from tropism.decide.packing.instance import Layout, Translation, verify
@@ -57,6 +59,25 @@ def test_pricing_finds_the_pattern_of_most_value(seed, resources, types, scale):
         most = (naive.patterns(instance.sizes, instance.counts, capacity) @ values).max()
         assert found.ceilings[t] == pytest.approx(most)
         assert (found.patterns[found.types == t] @ values).max() == pytest.approx(most)
+
+
+@given(seeds)
+def test_pricing_that_is_cut_short_is_near_the_fractional_knapsack_and_never_below(seed):
+    instance = instance_of(naive.priced_hosts(seed, 40))
+    values = (
+        instance.sizes
+        @ [3, 0.4, 100]
+        * np.random.default_rng(seed).uniform(0.8, 1.2, len(instance.counts))
+    )
+    with mock.patch.multiple(knapsacks, MAX_NODES=0, MAX_CELLS=0):
+        ceilings = price(instance, values, instance.counts).ceilings
+    for ceiling, capacity in zip(ceilings, instance.capacities, strict=True):
+        fitting = (capacity // np.maximum(instance.sizes, 1e-9) + 1e9 * (instance.sizes == 0)).min(
+            1
+        )
+        limits = [(0, most) for most in np.minimum(fitting, instance.counts)]
+        most = -linprog(-values, instance.sizes.T, capacity, bounds=limits).fun
+        assert most * (1 - 1e-9) <= ceiling <= 1.1 * most
 
 
 @given(seeds, few, few, scales)

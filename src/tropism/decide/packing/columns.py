@@ -68,8 +68,11 @@ class Programme:
         held, spans = keys % self.kinds, map(slice, starts, ends)
         self._add([(held[span], counts[span]) for span in spans], layout.types[chosen].tolist())
 
-    def solve(self, counts: Ints, stocks: Ints, cutoff: int) -> Iterator[int]:
-        """Generate columns, yielding each round's work, until done or `bound` reaches `cutoff`."""
+    def solve(self, counts: Ints, stocks: Ints, cutoff: int, max_depth: int = 1) -> Iterator[int]:
+        """Generate columns, yielding each round's work, until done or `bound` reaches `cutoff`.
+
+        Where pricing is cut short and finds no column, it searches deeper, up to `max_depth`.
+        """
         instance, highs = self.instance, self.highs
         limits = np.where(instance.stocks == MAX_PIECES, np.inf, stocks)
         rows = self.kinds + len(stocks)
@@ -85,6 +88,7 @@ class Programme:
         best = self._proof(
             self.centre, price(instance, self.centre, counts).ceilings, counts, limits
         )
+        depth = 1
         while True:
             left = max(self.deadline - time.perf_counter(), 1e-3)
             highs.setOptionValue("time_limit", highs.getRunTime() + left)
@@ -103,7 +107,7 @@ class Programme:
             values, rents = duals[: self.kinds].clip(0), duals[self.kinds :]
             for smoothing in (SMOOTHING, 0.0):
                 trial = smoothing * self.centre + (1 - smoothing) * values
-                patterns, types, ceilings, effort = price(instance, trial, counts)
+                patterns, types, ceilings, effort = price(instance, trial, counts, depth)
                 work += effort
                 if (proof := self._proof(trial, ceilings, counts, limits)).least > best.least:
                     best, self.centre = proof, trial
@@ -113,7 +117,9 @@ class Programme:
                     break
             self.proof, self.bound = best, rounded_up(instance, max(best.least, 0))
             yield work
-            if not added or self.bound >= cutoff or self.value - best.least < 1e-5:
+            if self.bound >= cutoff or self.value - best.least < 1e-5:
+                return
+            if not added and (depth := 4 * depth) > max_depth:
                 return
 
     def _proof(self, values: Floats, ceilings: Floats, counts: Ints, limits: Floats) -> Proof:

@@ -22,6 +22,8 @@ MOST_FAILURES = 4
 """Patterns in a row that may fail before a dive ends."""
 SHRINK = 0.7
 """A dive tries to finish each time that its pieces have shrunk to this share."""
+ROOT_DEPTH = 16
+"""The bound rests on the first programme, so its pricing may search this many times longer."""
 SEARCH_WORK = 1_000_000
 SEARCH_TURNS = 2
 MILP_AFTER = 48
@@ -71,7 +73,7 @@ class Diver:
         instance, programme = self.instance, self.programme
         programme.add_layout(self.best)
         root = _Node(instance.counts, instance.stocks, 0, ())
-        for work in programme.solve(root.counts, root.stocks, self.score):
+        for work in programme.solve(root.counts, root.stocks, self.score, ROOT_DEPTH):
             self._prove(programme.bound)
             yield work
         usage, proof = programme.usage, programme.proof

@@ -12,6 +12,7 @@ from tropism.decide.packing.instance import Floats, Instance
 
 MAX_CELLS = 40_000_000
 MAX_NODES = 1_000_000
+SURROGATE_ROUNDS = 24
 MOST_PATTERNS = 60
 """In one round, shared among the bin types."""
 
@@ -25,8 +26,8 @@ class Priced(NamedTuple):
     work: int
 
 
-def price(instance: Instance, values: Floats, counts: Ints) -> Priced:
-    """Solve the bounded knapsack of every bin type."""
+def price(instance: Instance, values: Floats, counts: Ints, depth: int = 1) -> Priced:
+    """Solve the bounded knapsack of every bin type. A search may take `depth` times its nodes."""
     sizes, capacities = instance.sizes, instance.capacities
     largest = capacities.max(axis=0)
     counts = (
@@ -47,7 +48,12 @@ def price(instance: Instance, values: Floats, counts: Ints) -> Priced:
     else:
         for t, capacity in enumerate(capacities):
             fitting = kinds[(sizes[kinds] <= capacity).all(axis=1)]
-            bulk = sizes @ instance.scarcity + 1e-18
+            weights, relaxed = instance.scarcity, np.inf
+            if len(capacity) > 1:
+                offer = sizes[fitting], values[fitting], counts[fitting]
+                weights, relaxed = _surrogate(*offer, capacity.copy())
+                work += 30 * SURROGATE_ROUNDS * len(fitting)
+            bulk = sizes @ weights + 1e-18
             order = fitting[np.argsort(-values[fitting] / bulk[fitting], kind="stable")]
             found = np.zeros((each, len(order)), np.int64)
             ceilings[t], nodes = _by_branching(
@@ -56,11 +62,11 @@ def price(instance: Instance, values: Floats, counts: Ints) -> Priced:
                 counts[order],
                 bulk[order],
                 capacity[None].copy(),
-                float(capacity @ instance.scarcity) * (1 + 1e-12) + 1e-11,
-                MAX_NODES // len(capacities),
+                float(capacity @ weights) * (1 + 1e-12) + 1e-11,
+                depth * MAX_NODES // len(capacities),
                 found,
             )
-            patterns[t][:, order] = found
+            patterns[t][:, order], ceilings[t] = found, min(ceilings[t], relaxed)
             work += 8 * nodes + 30_000
     types = np.repeat(np.arange(len(capacities)), each)
     return Priced(patterns.reshape(len(types), -1), types, ceilings, work)
@@ -141,6 +147,39 @@ def _by_table(
                     if lot == end or taken[lot, cell]:
                         patterns[t, p, lot_kind[lot]] += lot_count[lot]
                         cell -= lot_count[lot] * kind_cell[lot_kind[lot]]
+
+
+@kernel
+def _surrogate(sizes: Ints, values: Floats, counts: Ints, capacity: Ints) -> tuple[Floats, float]:
+    """Weights that join the resources into one, and the value of its fractional knapsack.
+
+    Any weights give a value that no pattern passes. It is lowered by raising the weights of the
+    resources that the fractional knapsack overfills.
+    """
+    resources, rooms = len(capacity), np.maximum(capacity, 1).astype(np.float64)
+    shares = np.where(capacity > 0, 1.0, 0.0)
+    weights, least, ratios = shares / rooms, np.inf, np.empty(len(values))
+    bulk, loads = np.empty(len(values)), np.empty(resources)
+    for step in range(SURROGATE_ROUNDS):
+        shares /= shares.sum() + 1e-300
+        for kind in range(len(values)):
+            bulk[kind] = 1e-18
+            for r in range(resources):
+                bulk[kind] += sizes[kind, r] * shares[r] / rooms[r]
+            ratios[kind] = values[kind] / bulk[kind]
+        left, worth, loads[:] = 1 + 1e-11, 0.0, 0.0
+        for kind in np.argsort(-ratios):
+            amount = min(counts[kind], left / bulk[kind])
+            left, worth = left - amount * bulk[kind], worth + amount * values[kind]
+            for r in range(resources):
+                loads[r] += amount * sizes[kind, r] / rooms[r]
+            if amount < counts[kind]:
+                break
+        if worth < least:
+            weights, least = shares / rooms, worth
+        excess = loads - 1
+        shares *= np.exp(1.5 * 0.85**step * excess / (np.abs(excess).max() + 1e-12))
+    return weights, least
 
 
 @kernel

@@ -65,6 +65,10 @@ def _load_kernels() -> None:
         listed, _ = shortlist(instance, np.ones(2), np.ones(1), 0.0)
         assert listed is not None
         cover.explore(listed, cover.root(instance, listed, 0.0, 2.0), 1, True)
+    sizes, room = [[10**9, 1], [1, 10**9]], BinType([10**9 + 1] * 2)
+    instance = Translation(Problem(sizes, [room])).instance
+    assert instance is not None
+    price(instance, np.ones(2), instance.counts)  # too large for a table, in two resources
 
 
 class _Solver:
