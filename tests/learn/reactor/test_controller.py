@@ -14,6 +14,7 @@ from tropism.learn.reactor import (
     Scenario,
     close_loop,
     design_controller,
+    load_controller,
     lpv,
     planner,
     read_scenario,
@@ -148,3 +149,8 @@ def test_file_names_stay_text_in_reports(cli, open_page):
 def test_a_controller_saved_in_format_1_still_meets_its_limits(cli):
     saved = Path(__file__).parent / "v1-controller.json"
     assert cli("reactor", "verify", FILES / "frequency.yaml", "--controller", saved).status == 0
+
+
+def test_a_controller_saved_in_format_1_meets_its_scenario():
+    saved = load_controller(Path(__file__).parent / "v1-controller.json")
+    assert verify(read_scenario(FILES / "frequency.yaml"), saved).met
