@@ -202,6 +202,13 @@ def test_noise_that_is_clipped_at_black_is_no_replacement(seed):
     assert not evidence(shadows.clip(0, 255).astype(np.uint8))
 
 
+@pytest.mark.parametrize("grey", [40, 99, 120])
+def test_a_grey_border_on_a_red_photo_is_no_text(grey):
+    door = np.random.default_rng(0).normal(np.full((64, 300, 3), (170, 45, 30)), 2).astype(np.uint8)
+    door[0] = grey
+    assert not evidence(door)
+
+
 def test_the_command_needs_no_model_and_exits_1_for_what_it_did_not_judge(cli, tmp_path):
     for name, raw in {
         "a.png": FILES[".png"] + archive(),

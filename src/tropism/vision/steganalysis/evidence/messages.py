@@ -183,13 +183,17 @@ def _text_in_values(pixels: Pixels) -> Iterator[Evidence]:
         codes = own[:, channel]
         if not ((codes >= 32) | np.isin(codes, (9, 10, 13))).all() or (codes < 127).mean() < 0.8:
             continue
+        if abs(codes - length).mean() < LEAST_JUMP:
+            continue  # The supposed length is one more pixel of a flat run.
         others = np.delete(np.arange(3), channel)
-        for steps in (np.diff(own, axis=0), own - below):
+        # A border differs from the rows below it in the other channels too, and a message does not.
+        border = abs(own - below)[:, others].mean()
+        for steps, shared in ((np.diff(own, axis=0), 0.0), (own - below, border)):
             jump = abs(steps[:, [channel]] - steps[:, others]).min(axis=1).mean()
             usual = (
                 abs(np.diff(steps[:, others])).mean() + abs(np.diff(below[:, channel])).mean() / 4
             )
-            if jump >= LEAST_JUMP + 2 * usual:
+            if jump >= LEAST_JUMP + 2 * (usual + shared):
                 text = _quoted(codes.astype(np.uint8).tobytes().decode("latin-1").encode())
                 place = f"the {name} values of the first pixels"
                 yield Evidence("message", f"{length} bytes of {text} in {place}", length)
