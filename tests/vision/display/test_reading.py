@@ -65,6 +65,18 @@ def test_correction_halves_the_pairs_that_a_viewer_confuses(data, kind):
     assert after < before / 2
 
 
+def test_correction_halves_them_within_the_limits_too(data, model):
+    enhancers = [Enhancer(model, LOW, HIGH, correct=each) for each in (None, "deutan")]
+    confused = np.zeros(2)
+    for path in sorted(data.glob("vision/kodak/*.png"))[1::2]:
+        photo = read_image(path)[::3, ::3].copy()
+        for at, enhancer in enumerate(enhancers):
+            enhancer.reset()
+            shown = protocol.as_srgb(enhancer(photo))
+            confused[at] += protocol.confused_pairs(photo, shown, "deutan")
+    assert confused[1] < confused[0] / 2
+
+
 def test_correction_is_steady_in_a_noisy_video_and_idle_for_normal_vision(model, room):
     enhancer, random = Enhancer(model, LOW, HIGH, correct="deutan"), np.random.default_rng(0)
     frames = (random.normal(room, 1).round().clip(0, 255).astype(np.uint8) for _ in range(6))

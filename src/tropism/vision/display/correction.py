@@ -63,7 +63,8 @@ def pose(frame: Frame, vision: Floats, lightness_gain: float = 1.0) -> Problem:
     chances = np.bincount(cells)[cells] ** -0.3
     colours = pixels[random.choice(len(pixels), COLOURS, p=chances / chances.sum())]
     firsts, seconds = random.integers(COLOURS, size=(2, 2 * PAIRS), dtype=np.uint32)
-    normal = perceived(colours, np.eye(3), lightness_gain)
+    # The pairs are those of the source, since colour can make up for what the limits take away.
+    normal = perceived(colours, np.eye(3), 1.0)
     apart = np.linalg.norm(normal[firsts] - normal[seconds], axis=1)
     kept = np.flatnonzero(apart >= DISTINCT)[:PAIRS]
     wanted = np.minimum(KEPT_SHARE * apart[kept], CLEAR).astype(np.float32)

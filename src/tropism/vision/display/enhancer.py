@@ -47,9 +47,6 @@ PIXELS_A_THREAD = 200_000
 
 MOST_CONTOURS = 10
 
-TYPICAL_SLOPE = 1.3
-"""How much equalising widens the differences of lightness in a photo, before the limits."""
-
 
 class Enhancer:
     """Redraws sRGB frames as codes for one display, all between `low` and `high` cd/m².
@@ -106,9 +103,7 @@ class Enhancer:
         self.low, self.high = self._palette.low, self._palette.high
         self._top = self._palette.colours.shape[1] - 1.0
         self._shade = (self._palette.lightest - self._palette.darkest) / self._top
-        lightness_gain = min(
-            TYPICAL_SLOPE * (self._palette.lightest - self._palette.darkest) / 100, 1.0
-        )
+        lightness_gain = (self._palette.lightest - self._palette.darkest) / 100
         self._corrector = None if vision is None else Corrector(vision, lightness_gain)
         self.reset()
 
