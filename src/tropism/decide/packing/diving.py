@@ -24,6 +24,8 @@ SHRINK = 0.7
 """A dive tries to finish each time that its pieces have shrunk to this share."""
 ROOT_DEPTH = 16
 """The bound rests on the first programme, so its pricing may search this many times longer."""
+UNSETTLED = 1e-3
+"""It does so if the programme's value is above its bound by more than this share."""
 SEARCH_WORK = 1_000_000
 SEARCH_TURNS = 2
 MILP_AFTER = 48
@@ -73,11 +75,13 @@ class Diver:
         instance, programme = self.instance, self.programme
         programme.add_layout(self.best)
         root = _Node(instance.counts, instance.stocks, 0, ())
-        for work in programme.solve(root.counts, root.stocks, self.score, ROOT_DEPTH):
-            self._prove(programme.bound)
-            yield work
-        usage, proof = programme.usage, programme.proof
-        yield from self._complete(self._fix(root, usage, np.flatnonzero(usage > 1 - 1e-6)))
+        usage, proof = yield from self._solve_root(root, 1)
+        if programme.value > (1 + UNSETTLED) * proof.least:
+            # Pricing was cut short. Deeper pricing is slow, so a dive comes first.
+            centre = programme.centre
+            yield from self._dive(root, usage, 0.0)
+            programme.centre = centre
+            usage, proof = yield from self._solve_root(root, ROOT_DEPTH)
         covering, dives, lead = self._cover_all(root, proof), self._dives(root, usage), -COVER_LIMIT
         while True:
             if lead < 0 and (work := next(covering, 0)):
@@ -86,6 +90,15 @@ class Diver:
                 work = next(dives)
                 lead -= work
             yield work
+
+    def _solve_root(self, root: _Node, depth: int) -> Generator[int, None, tuple[Floats, Proof]]:
+        """Solve the programme for all pieces, round it to a packing, and give usage and proof."""
+        for work in self.programme.solve(root.counts, root.stocks, self.score, depth):
+            self._prove(self.programme.bound)
+            yield work
+        usage, proof = self.programme.usage, self.programme.proof
+        yield from self._complete(self._fix(root, usage, np.flatnonzero(usage > 1 - 1e-6)))
+        return usage, proof
 
     def _cover_all(self, root: _Node, proof: Proof) -> Iterator[int]:
         """Search the whole shortlist, anew at each better packing; yields 0 while it waits."""
