@@ -22,7 +22,8 @@ VARIANTS = {
     "Optimism does not narrow": ({}, {"optimism_steps": 1e9}),
     "No budget of bad steps": ({}, {"risk_within_budget": 1.0, "risk_beyond_budget": 1.0}),
     "Moving an idle knob costs nothing": ({}, {"idle_cost": 0.0}),
-    "No simplification": ({}, {"simplify_every": 10**9}),
+    "No simplification": ({}, {"simplify_optimism": 0.0}),
+    "No bold trials": ({}, {"bold_gap": 1e9}),
     "No sweeps": ({}, {"sweeps": 0}),
     "No caution in the final answer": ({}, {"caution": 0.0}),
 }

@@ -140,12 +140,14 @@ def test_it_holds_still_where_a_move_is_not_worth_it():
     assert np.diff(moves(min_hold=7)).min() >= 7
 
 
-def test_a_default_on_a_sharp_peak_is_seldom_left_for_much_worse():
+def test_a_default_on_a_sharp_peak_loses_little_and_is_soon_left_alone():
     def system(_, setting):
         return {"cost": 1 + 3 * sum((value - 0.5) ** 2 for value in setting.values())}
 
-    played = play(cost_tuner(knobs=dict.fromkeys("abcd", Real(0, 1))), 400, system, noise=0.02)
-    assert sum(system(None, setting)["cost"] > 1.25 for setting in played) <= 4
+    played = play(cost_tuner(knobs=dict.fromkeys("abcd", Real(0, 1))), 600, system, noise=0.02)
+    costs = np.array([system(None, setting)["cost"] for setting in played])
+    assert costs.mean() <= 1.03
+    assert (costs[60:] > 1.25).sum() == 0
 
 
 def test_thirty_knobs_of_which_two_matter():

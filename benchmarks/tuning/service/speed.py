@@ -36,6 +36,7 @@ async def client(port, until, steps):
     async def post(path, body):
         text = json.dumps(body)
         head = f"POST /v1/tuners/t/{path} HTTP/1.1\r\nHost: here\r\nAuthorization: Bearer {TOKEN}"
+        head += "\r\nContent-Type: application/json"
         writer.write(f"{head}\r\nContent-Length: {len(text)}\r\n\r\n{text}".encode())
         head = await reader.readuntil(b"\r\n\r\n")
         assert head.startswith(b"HTTP/1.1 200"), head
@@ -67,8 +68,7 @@ def main(folder):
     (file := Path(folder, "t.toml")).write_text(FILE)
     with serving(file) as (url, _):
         port = int(url.rpartition(":")[2])
-        while len(asyncio.run(load(port, 2))) < 500:  # until it has compiled
-            pass
+        asyncio.run(load(port, 2))  # until it has loaded
         for span, seconds in (("the first", SECONDS), ("the next", 3 * SECONDS)):
             steps = asyncio.run(load(port, seconds))
             slow = duration(np.quantile(steps, 0.99))

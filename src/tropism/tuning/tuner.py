@@ -347,9 +347,8 @@ class Tuner:
             if aim is None:
                 terms.barred = standing.barred
             proposal = self._learner.choose(vector, terms)
-            (positions,) = self.space.without_inactive(
-                proposal.setting[None], self._leeway.baseline
-            )
+            baseline = self._leeway.baseline
+            positions = self.space.without_inactive(proposal.setting[None], baseline)[0]
             setting = self._leeway.setting(positions)
             expected = (
                 self._chooser.expected(vector, positions)

@@ -1,8 +1,9 @@
 """The default learner: Bayesian optimisation of the metrics, over situations and settings."""
 
+import math
 from collections import deque
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,19 +33,6 @@ REBUILD_GROWTH = 0.03
 QUESTION_SWEEPS = 3
 """A question such as `Tuner.best` is searched so many times as long as a step."""
 MOST_STEPS_BETWEEN_FITS = 512
-HOLD_WIDTHS, HOLD_DEVIATIONS = 0.6, 2.0
-"""A hold ends when the situation has moved by so many like-widths, or a step is so many deviations
-below the model."""
-
-
-@dataclass
-class _Hold:
-    """A choice that may stand for a few more steps."""
-
-    found: Found
-    situation: Array
-    aim: Aim
-    steps_left: int
 
 
 class BayesianLearner(Learner):
@@ -79,8 +67,8 @@ class BayesianLearner(Learner):
         self._simulator: Surrogate | None = None
         self._effects = np.zeros((len(leeway.space.metrics), len(leeway.space.knobs)))
         """See `Surrogate.effects`."""
-        self._hold: _Hold | None = None
-        self._next_simplification = 2 * self.policy.simplify_every
+        self._next_simplification = self.policy.settled_steps // 2
+        self._next_bold = float(self.policy.settled_steps)
         self._steps = self._simulated = 0
         """All measurements and simulations so far."""
         self._built = self._fitted = (0, 0)
@@ -108,8 +96,6 @@ class BayesianLearner(Learner):
             errors = surrogate.append(step, len(self._changes), situation, setting, metrics)
             if self._explorer is not None:
                 self._explorer.append(step, len(self._changes), situation, setting, metrics)
-            if np.isnan(metrics).all() or (errors < -HOLD_DEVIATIONS).any():
-                self._hold = None
             if (change := self._cusum.update(step, errors)) is not None:
                 self._changes.append(change)
                 self._make_stale()
@@ -237,28 +223,12 @@ class BayesianLearner(Learner):
                 baseline, None, "the baseline: this situation is far from all that were measured"
             )
         else:
-            found = (
-                self._simplified(situation, terms, like)
-                or self._held(situation, terms)
-                or self._search(situation, terms, like)
-            )
+            found = self._simplified(situation, terms, like) or self._search(situation, terms, like)
             proposal = Proposal(found.setting, None, _reason(found, terms))
         if terms.explore:
             self._question = Request(situation, proposal.setting, terms.aim)
             self._latest.append(proposal.setting)
         return proposal
-
-    def _held(self, situation: Array, terms: Terms) -> Found | None:
-        """Return the last choice, if nothing has happened that a new search would answer."""
-        hold = self._hold
-        if hold is None or not terms.explore or not hold.steps_left or hold.aim is not terms.aim:
-            return None
-        if not self._history.likeness.like(hold.situation, situation[:, None], HOLD_WIDTHS)[0]:
-            return None
-        if terms.barred is not None and terms.barred(hold.found.setting[None])[0]:
-            return None
-        hold.steps_left -= 1
-        return hold.found
 
     def _simplified(self, situation: Array, terms: Terms, like: Indices) -> Found | None:
         """Now and then, return the incumbent with those knobs put back that may do nothing.
@@ -270,7 +240,9 @@ class BayesianLearner(Learner):
             return None
         self._next_simplification = self._steps + policy.simplify_every
         assert self._surrogate is not None
-        search = self._searcher(self._surrogate, situation, terms, like, policy.simplify_optimism)
+        search = self._searcher(
+            self._surrogate, situation, terms, like, optimism=policy.simplify_optimism
+        )
         return search.simplified(terms.incumbent)
 
     def _searcher(
@@ -279,12 +251,11 @@ class BayesianLearner(Learner):
         situation: Array,
         terms: Terms,
         like: Indices,
-        optimism: float | None = None,
+        **changes: Any,
     ) -> Search:
+        """Return a search under the attitude that is due, with `changes` to its fields."""
         utility = Utility(terms.aim, surrogate.targets.warp, self._history.typical)
-        attitude = self._attitude(utility, terms, len(like))
-        if optimism is not None:
-            attitude = replace(attitude, optimism=optimism)
+        attitude = replace(self._attitude(utility, terms, len(like)), **changes)
         context = self._contexts(surrogate, situation[None])
         acquisition = Acquisition(surrogate, context, situation, utility, terms, attitude)
         rng = np.random.default_rng([self._seed, 3, self._steps, terms.open_trials])
@@ -294,23 +265,36 @@ class BayesianLearner(Learner):
         policy, is_trial = self.policy, terms.explore and terms.remaining != 0
         surrogate = (self._explorer if is_trial else None) or self._surrogate
         assert surrogate is not None
-        search = self._searcher(surrogate, situation, terms, like)
         utility = Utility(terms.aim, surrogate.targets.warp, self._history.typical)
+        if self._is_bold(utility, terms):
+            terms = replace(terms, change_cost=max(terms.change_cost, self._noise(terms.aim)))
+            bold = {"optimism": policy.bold_optimism, "knob_costs": np.zeros(len(terms.current))}
+            search = self._searcher(surrogate, situation, terms, like, **bold)
+        else:
+            search = self._searcher(surrogate, situation, terms, like)
         starts = [terms.incumbent, terms.current, self._leeway.baseline, *self._latest]
         known = np.array([*starts, *self._best_measured(like, utility)])
         known = self._in_range(np.array(list({each.tobytes(): each for each in known}.values())))
         if not terms.explore:
-            return search.run(known, policy.mutations, QUESTION_SWEEPS * policy.sweeps)
+            found = search.run(known, policy.mutations, QUESTION_SWEEPS * policy.sweeps)
+            pruning = self._searcher(surrogate, situation, terms, like, optimism=policy.caution)
+            return (found.keeps_limits and pruning.simplified(found.setting)) or found
         if self._steps < policy.young_steps:
             return search.run(known, policy.mutations, policy.sweeps)
-        found = search.run(known, policy.mutations // 2, (policy.sweeps + 1) // 2)
-        if (
-            not terms.aim.limited.any()
-            and len(like) >= policy.optimism_steps
-            and terms.remaining is None
-        ):
-            self._hold = _Hold(found, situation, terms.aim, policy.longest_hold - 1)
-        return found
+        return search.run(known, policy.mutations // 2, (policy.sweeps + 1) // 2)
+
+    def _is_bold(self, utility: Utility, terms: Terms) -> bool:
+        """Say whether this trial is a bold one. It must then promise more than the noise."""
+        if not terms.explore or terms.remaining is not None or self._steps < self._next_bold:
+            return False
+        self._next_bold = self._steps + self.policy.bold_gap * math.sqrt(self._steps)
+        return self.policy.overdrawn(self._bad_steps(utility, terms), len(self._history)) < 0
+
+    def _noise(self, aim: Aim) -> float:
+        """Return the deviation of one measurement, as a share, over the metrics that count."""
+        assert self._surrogate is not None
+        variance = self._surrogate.noise[aim.valued | aim.limited].mean()
+        return max(math.sqrt(variance), LEAST_NOISE)
 
     def _in_range(self, settings: Array) -> Array:
         """Move imported settings onto values that the knobs can take today."""
@@ -349,11 +333,9 @@ class BayesianLearner(Learner):
         return Attitude(optimism, *risks, *costs)
 
     def _knob_costs(self, aim: Aim, explore: bool) -> Array:
-        """Return what moving each knob from its baseline must gain: nothing, if it has an effect."""
+        """Return what moving each knob from its baseline must gain, which is 0 unless it idles."""
         policy, counts = self.policy, aim.valued | aim.limited
-        assert self._surrogate is not None
-        noise = self._surrogate.noise[counts].mean() ** 0.5
-        cost = policy.idle_cost * max(noise, LEAST_NOISE)
+        cost = policy.idle_cost * self._noise(aim)
         if explore:
             cost *= min(1, self._steps / policy.settled_steps) ** 2
         return np.asarray(cost * (self._effects[counts].max(axis=0) < policy.least_effect))

@@ -212,7 +212,9 @@ class Space:
             margin = knob.grain or step * 1e-9
             while abs(moved - present) > step:  # rounding must not lengthen the step
                 shorter = max(abs(moved - present) - margin, 0)
-                moved = knob.at(knob.position(present + direction * shorter)) if shorter else present
+                moved = (
+                    knob.at(knob.position(present + direction * shorter)) if shorter else present
+                )
                 margin *= 2
             held[name] = moved
         return held

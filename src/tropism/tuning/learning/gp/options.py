@@ -14,19 +14,19 @@ class Model:
     """The prior median weight of a knob's having another value."""
     level_weight: float = 0.3
     """The same for the distance between two values of an ordered knob with few of them."""
-    number_weight: float = 1.5
+    number_weight: float = 3.0
     """The same for a knob with many values, which has no Hamming term."""
     few_knobs: float = 8.0
     """With more knobs than this, each of those weights shrinks in proportion."""
     few_values: int = 8
     """An ordered knob with up to so many values has a Hamming term."""
-    input_weight: float = 0.5
+    input_weight: float = 1.0
     """The prior median weight of an input, and of a change of the system."""
     time_weight: float = 0.0001
     """The prior median weight of a hundred steps, in what the knobs do."""
     prior_deviation: float = 1.2
     """The scale of the prior on the logarithm of each weight."""
-    shear_deviation: float = 0.3
+    shear_deviation: float = 0.2
     """The prior deviation of how far a knob's best position slides over an input's range."""
     signal_variance: float = 0.15
     """The prior median variance of what the knobs do."""
@@ -34,7 +34,7 @@ class Model:
     """The prior median variance of one measurement."""
     drift_variance: float = 0.00003
     """The prior median variance of what time does, whatever the setting."""
-    softening: float = 0.4
+    softening: float = 0.3
     """A loss larger than this counts by its logarithm, so that one cliff does not hide all else."""
     outlier_deviations: float = 3.5
     """A single measurement further than this from what the others predict may be an outlier."""

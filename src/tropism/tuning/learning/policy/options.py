@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+STAGING_LAST_STEPS = 10
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -11,23 +13,21 @@ class Policy:
     They were chosen by `benchmarks/tuning/ablation.py`, on other seeds than are reported.
     """
 
-    first_optimism: float = 2.6
+    first_optimism: float = 2.1
     """The bound lies so many deviations above the mean at first."""
-    last_optimism: float = 0.5
-    """It narrows towards so many."""
-    optimism_steps: float = 10.0
-    """It has come half the way after so many steps in like situations."""
+    optimism_steps: float = 18.0
+    """After n steps in like situations, it has narrowed by the root of 1 + n / this."""
     staging_optimism: float = 2.0
     """The bound in staging, where it narrows only in the last steps."""
     caution: float = 0.5
     """The setting believed best is that with the best mean, less so many deviations of its
     difference from the best one measured."""
-    weight_spread: float = 1.0
+    weight_spread: float = 1.4
     """Each trial is chosen under kernel weights drawn with this deviation of their logarithms, so
     that a knob which has not yet shown an effect is still tried. It fades as the data grow."""
-    first_bad_steps: float = 1.5
+    first_bad_steps: float = 2.0
     """The budget of bad steps starts at so many."""
-    bad_steps_per_root: float = 0.25
+    bad_steps_per_root: float = 0.15
     """It grows by so many times the square root of all steps."""
     risk_within_budget: float = 0.7
     """The chance of a bad step that a trial may have while budget is left."""
@@ -37,14 +37,19 @@ class Policy:
     """Each further bad step shrinks that chance by this factor."""
     limit_risk: float = 0.15
     """The chance of breaking a limit that a trial may have while budget is left."""
-    failure_cost: float = 0.1
+    failure_cost: float = 0.3
     """A failure counts as the loss of this share."""
     least_effect: float = 0.7
     """A knob counts as idle while its effect is less than so many deviations of the noise."""
-    idle_cost: float = 0.5
+    idle_cost: float = 0.35
     """Moving an idle knob from its baseline must gain so many deviations of the noise."""
     settled_steps: int = 100
-    """Trials bear that cost in full after so many steps, and little of it at first."""
+    """Trials bear that cost in full after so many steps, and bold trials begin."""
+    bold_gap: float = 0.4
+    """After n steps, the next bold trial comes after this many times the root of n. It ignores
+    the cost of idle knobs, since a knob that is never moved would look idle for ever."""
+    bold_optimism: float = 3.2
+    """The bound of a bold trial."""
     simplify_every: int = 12
     """Once in so many steps, the incumbent is tried without the moves that may do nothing."""
     simplify_optimism: float = 2.0
@@ -55,23 +60,23 @@ class Policy:
     """How often the best candidate is then improved, one knob at a time."""
     young_steps: int = 200
     """After so many steps the search is halved, since it starts from a good setting."""
-    longest_hold: int = 3
-    """After that, a choice stands for so many steps unless the situation moves or it does badly."""
 
     def optimism(self, like_steps: int, remaining: int | None) -> float:
         """Return the bound's distance above the mean, in deviations."""
         if remaining is not None:
-            return self.staging_optimism * min(1.0, remaining / self.optimism_steps)
-        fading = 1 / (1 + like_steps / self.optimism_steps)
-        return self.last_optimism + (self.first_optimism - self.last_optimism) * fading
+            return self.staging_optimism * min(1.0, remaining / STAGING_LAST_STEPS)
+        return self.first_optimism / math.sqrt(1 + like_steps / self.optimism_steps)
 
     def spread(self, steps: int) -> float:
         """Return the deviation of the drawn weights after so many steps."""
         return self.weight_spread * max(1 - steps / self.young_steps, 0)
 
+    def overdrawn(self, bad_steps: int, steps: int) -> float:
+        """Return how many more steps were bad than the budget allows."""
+        return bad_steps - self.first_bad_steps - self.bad_steps_per_root * math.sqrt(steps)
+
     def risks(self, bad_steps: int, steps: int) -> tuple[float, float]:
         """Return the chances of a bad step, and of breaking a limit, that a trial may have."""
-        overdrawn = bad_steps - self.first_bad_steps - self.bad_steps_per_root * math.sqrt(steps)
-        if overdrawn < 0:
+        if (overdrawn := self.overdrawn(bad_steps, steps)) < 0:
             return self.risk_within_budget, self.limit_risk
         return self.risk_beyond_budget * max(self.risk_decay**overdrawn, 0.1), self.limit_risk / 4
