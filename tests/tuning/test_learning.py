@@ -137,7 +137,16 @@ def test_it_holds_still_where_a_move_is_not_worth_it():
 
     assert (moves() > 200).sum() < 20
     assert not len(moves(change_cost=5))
-    assert np.diff(moves(min_hold=7)).min() >= 7
+
+
+def test_each_setting_stands_for_min_hold_steps_unless_it_does_harm():
+    tuner = cost_tuner(controls=False, min_hold=7)
+    played = powers(play(tuner, 400, bowl(0.8), lambda _: IDLE, noise=0.02))
+    starts, reasons = np.flatnonzero(np.diff(played)) + 1, [r.reason for r in tuner.records()]
+    short = starts[1:][np.diff(starts) < 7]
+    assert len(starts) > 5
+    assert all("did harm" in reasons[step] for step in short)
+    assert all(bowl(0.8)(None, {"power": played[step - 1]})["cost"] > 2 for step in short)
 
 
 def test_a_default_on_a_sharp_peak_loses_little_and_is_soon_left_alone():

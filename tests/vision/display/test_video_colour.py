@@ -1,12 +1,14 @@
 from fractions import Fraction
 
 import av
-import colour
 import numpy as np
 import pytest
 
 from tropism.vision.display.colorimetry import srgb_to_linear
 from tropism.vision.display.video import open_footage
+
+with np.printoptions():  # importing it changes how NumPy prints, which would fail the doctests
+    import colour
 
 CODES = np.random.default_rng(0).integers(20, 220, (4, 6, 3)).repeat(4, 0).repeat(4, 1)
 TO_BT2020 = colour.matrix_RGB_to_RGB("sRGB", "ITU-R BT.2020")

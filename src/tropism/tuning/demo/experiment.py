@@ -98,7 +98,7 @@ def run_demo(steps: int = STEPS, seconds: float = 50.0, seed: int = 0) -> Demo:
     )
     tuner = Tuner(
         KNOBS,
-        {"entropy": Real(0, 8), "text": Real(0, 1)},
+        {"sample_ratio": Real(1, 8, log=True), "text": Real(0, 1)},
         {"speed": Maximize(), "ratio": Maximize()},
         background=False,
         seed=seed,

@@ -13,7 +13,8 @@ from tropism.tuning.problem.space import Values
 
 CHUNK = 2**21
 SUPPLY = 4 * CHUNK
-SAMPLE_STRIDE = 31
+SAMPLE_PIECE, SAMPLE_STRIDE = 2048, 16
+"""A sample is one piece of so many bytes in every so many."""
 KNOBS = {
     "level": Integer(-20, 12, default=3),
     "block_kib": Integer(32, CHUNK // 1024, default=128, log=True),
@@ -43,11 +44,13 @@ def supplies(rng: np.random.Generator) -> dict[str, bytes]:
 
 
 def situation_of(chunk: memoryview) -> dict[str, float]:
-    """Bits of entropy a byte, and the share of text, in a sample."""
-    shares = np.bincount(np.frombuffer(chunk, np.uint8)[::SAMPLE_STRIDE], minlength=256)
-    shares = shares / shares.sum()
-    entropy = -shares[shares > 0] @ np.log2(shares[shares > 0])
-    return {"entropy": float(entropy), "text": float(shares[32:127].sum() + shares[10])}
+    """Return the ratio to which a sample compresses at a quick level, and its share of text."""
+    pieces = np.frombuffer(chunk, np.uint8).reshape(-1, SAMPLE_PIECE)[::SAMPLE_STRIDE]
+    shares = np.bincount(pieces.ravel(), minlength=256) / pieces.size
+    return {
+        "sample_ratio": pieces.size / len(zstandard.compress(pieces.tobytes(), 1)),
+        "text": float(shares[32:127].sum() + shares[10]),
+    }
 
 
 def compress(chunk: memoryview, setting: Values) -> dict[str, float]:

@@ -13,6 +13,9 @@ from tropism.tuning.problem.space import Array, Indices, Mask
 ROUNDING = 1e-9
 STRIDE = 1.8
 """A little under 2, so that a knob with whole steps can reach the one before a failure."""
+CLEARANCE = 0.02
+"""Trials keep this share of a knob's range away from a failure, since the last bit is not worth
+the crashes that finding the very edge takes."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,8 @@ class Barred:
         if not self.failed.any():
             return np.zeros(len(settings), bool)
         on_scale = ordered & (settings > SENTINEL) & (start > SENTINEL)
-        further = np.where(on_scale, start + STRIDE * (settings - start), settings)
+        moves = settings - start
+        further = np.where(on_scale, start + STRIDE * moves + CLEARANCE * np.sign(moves), settings)
         return np.asarray(
             _inside(further, self.low[self.failed], self.high[self.failed]).any(axis=1)
         )

@@ -137,13 +137,23 @@ class Incidents:
         return bool(failed) and not any(len(self._good_before(row)) for row in proven[[0, -1]])
 
     def _has_moved(self, proven: Indices) -> bool:
-        """Say whether each of these steps lay outside the situations where its setting was good."""
+        """Say whether each of these steps lay outside the situations where its setting did better.
+
+        Like situations can differ much, as on both sides of saturation. If the setting has done as
+        poorly before, any distance from the better steps will do.
+        """
         history, widths = self._history, self._guard.moved_widths
         for row in proven[-self._guard.recent_steps :]:
-            good = history["situations"][self._good_before(row)].T
-            margin = 2 * widths if history["failed"][row] else widths
-            if good.shape[1] and not history.likeness.outside(
-                history["situations"][row], good, margin
+            good = self._good_before(row)
+            if history["failed"][row]:
+                better, margin = good, 2 * widths
+            else:
+                bar = self._evidence.bar(history["metrics"][good])
+                judged = self._evidence.judge(history["values"][row], history["excess"][row], *bar)
+                better = good[judged.harmed] if judged.harmed.any() else good
+                margin = widths if len(better) == len(good) else 0.0
+            if len(better) and not history.likeness.outside(
+                history["situations"][row], history["situations"][better].T, margin
             ):
                 return False
         return True

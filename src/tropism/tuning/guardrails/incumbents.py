@@ -119,8 +119,9 @@ class Contest:
         for setting_id in set(rivals.tolist()) - {best.setting_id}:
             is_baseline = setting_id == self.baseline.setting_id
             rival = self.baseline if is_baseline else self.tally(setting_id)
+            adds_knobs = 0 < self._moved(best) < self._moved(rival)
             if (
-                self.beats(rival, best)
+                self.beats(rival, best, deviations=float(adds_knobs))
                 and (winner is best or self._rank(rival) > self._rank(winner))
                 and (is_baseline or self._may_reign(rival))
             ):
@@ -179,11 +180,16 @@ class Contest:
             self._evidence.utility.size(self._history["metrics"][tally.usual_rows[-1:]])[0]
         )
 
-    def reference(self, tally: Tally) -> Array | None:
-        """Return the metrics that a setting usually gives here, if that is known."""
+    def reference(self, tally: Tally, situation: Array) -> Array | None:
+        """Return the metrics that a setting usually gives here, if that is known.
+
+        Steps in the nearer half of the like situations go before the others.
+        """
         if not tally.usual_rows:
             return None
-        metrics = np.sort(self._history["metrics"][tally.usual_rows], axis=0)
+        history, rows = self._history, np.array(tally.usual_rows)
+        is_near = history.likeness.like(situation, history["situations"][rows].T, widths=0.5)
+        metrics = np.sort(history["metrics"][rows[is_near] if is_near.any() else rows], axis=0)
         count = len(metrics)
         return np.asarray((metrics[(count - 1) // 2] + metrics[count // 2]) / 2)
 

@@ -52,7 +52,7 @@ class Standing:
         self, evidence: Evidence, incidents: Incidents, leeway: Leeway, situation: Array
     ) -> None:
         history = evidence.history
-        self._evidence = evidence
+        self._evidence, self._situation = evidence, situation
         streak = incidents.streak(situation)
         self.directive = incidents.directive(situation, streak)
         like = history.like(situation)
@@ -65,7 +65,7 @@ class Standing:
         self._harm_rows = rows[history["serials"][rows] >= harm_since]
         self.contest = Contest(evidence, leeway, rows, values_since)
         self.incumbent = self.contest.incumbent.setting
-        self.reference = self.contest.reference(self.contest.incumbent)
+        self.reference = self.contest.reference(self.contest.incumbent, situation)
         if self.reference is None and len(streak):
             self.reference = history["references"][streak[-1]].copy()
 
@@ -98,7 +98,7 @@ class Standing:
 
     def untuned(self, role: Role, reason: str) -> Assignment:
         """Assign the baseline. It is judged by its own past, and not by the incumbent's."""
-        reference = self.contest.reference(self.contest.baseline)
+        reference = self.contest.reference(self.contest.baseline, self._situation)
         if reference is None and role is not Role.CONTROL:
             reference = self.reference
         return Assignment(role, self.contest.baseline.setting, reason, reference)
@@ -164,7 +164,8 @@ class Guardrails:
         if same_setting(assignment.setting, caller.setting):
             caller.hold = max(caller.hold - 1, 0)
         else:
-            caller.hold = 0 if standing.directive else max(self.guard.min_hold - 1, 0)
+            is_diagnosing = standing.directive not in (None, Directive.AFTER_HARM)
+            caller.hold = 0 if is_diagnosing else max(self.guard.min_hold - 1, 0)
         caller.setting, caller.role = assignment.setting, assignment.role
         return assignment
 

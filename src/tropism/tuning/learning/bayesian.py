@@ -22,7 +22,7 @@ from tropism.tuning.problem.goal import Aim
 from tropism.tuning.problem.history import History
 from tropism.tuning.problem.leeway import Leeway, same_setting
 from tropism.tuning.problem.samples import Forecast, Samples
-from tropism.tuning.problem.space import Array, Indices
+from tropism.tuning.problem.space import Array, Indices, Mask
 from tropism.tuning.problem.utility import Utility
 from tropism.tuning.sandbox.protocol import Request
 
@@ -33,6 +33,8 @@ REBUILD_GROWTH = 0.03
 QUESTION_SWEEPS = 3
 """A question such as `Tuner.best` is searched so many times as long as a step."""
 MOST_STEPS_BETWEEN_FITS = 512
+NOISE_DEVIATIONS = 2.0
+"""A loss within so many deviations of the noise does not count as a bad step."""
 
 
 class BayesianLearner(Learner):
@@ -243,7 +245,7 @@ class BayesianLearner(Learner):
         search = self._searcher(
             self._surrogate, situation, terms, like, optimism=policy.simplify_optimism
         )
-        return search.simplified(terms.incumbent)
+        return search.simplified(terms.incumbent, np.ones(len(terms.incumbent), bool))
 
     def _searcher(
         self,
@@ -255,19 +257,21 @@ class BayesianLearner(Learner):
     ) -> Search:
         """Return a search under the attitude that is due, with `changes` to its fields."""
         utility = Utility(terms.aim, surrogate.targets.warp, self._history.typical)
-        attitude = replace(self._attitude(utility, terms, len(like)), **changes)
+        attitude = replace(self._attitude(situation, utility, terms, len(like)), **changes)
         context = self._contexts(surrogate, situation[None])
         acquisition = Acquisition(surrogate, context, situation, utility, terms, attitude)
         rng = np.random.default_rng([self._seed, 3, self._steps, terms.open_trials])
         return Search(acquisition, self._candidates, self._leeway, terms, rng)
 
     def _search(self, situation: Array, terms: Terms, like: Indices) -> Found:
-        policy, is_trial = self.policy, terms.explore and terms.remaining != 0
-        surrogate = (self._explorer if is_trial else None) or self._surrogate
+        policy, surrogate = self.policy, self._surrogate
         assert surrogate is not None
         utility = Utility(terms.aim, surrogate.targets.warp, self._history.typical)
+        if terms.explore and terms.remaining != 0 and self._has_budget(utility, terms):
+            surrogate = self._explorer or surrogate
         if self._is_bold(utility, terms):
-            terms = replace(terms, change_cost=max(terms.change_cost, self._noise(terms.aim)))
+            noise = float(self._noise(terms.aim, situation[None])[0])
+            terms = replace(terms, change_cost=max(terms.change_cost, noise))
             bold = {"optimism": policy.bold_optimism, "knob_costs": np.zeros(len(terms.current))}
             search = self._searcher(surrogate, situation, terms, like, **bold)
         else:
@@ -277,8 +281,10 @@ class BayesianLearner(Learner):
         known = self._in_range(np.array(list({each.tobytes(): each for each in known}.values())))
         if not terms.explore:
             found = search.run(known, policy.mutations, QUESTION_SWEEPS * policy.sweeps)
-            pruning = self._searcher(surrogate, situation, terms, like, optimism=policy.caution)
-            return (found.keeps_limits and pruning.simplified(found.setting)) or found
+            pruning = self._searcher(
+                surrogate, situation, terms, like, optimism=policy.simplify_optimism
+            )
+            return pruning.simplified(found.setting, self._idle(terms.aim)) or found
         if self._steps < policy.young_steps:
             return search.run(known, policy.mutations, policy.sweeps)
         return search.run(known, policy.mutations // 2, (policy.sweeps + 1) // 2)
@@ -288,13 +294,19 @@ class BayesianLearner(Learner):
         if not terms.explore or terms.remaining is not None or self._steps < self._next_bold:
             return False
         self._next_bold = self._steps + self.policy.bold_gap * math.sqrt(self._steps)
+        return self._has_budget(utility, terms)
+
+    def _has_budget(self, utility: Utility, terms: Terms) -> bool:
+        """Say whether more bad steps can be afforded, as they always can in staging."""
+        if terms.remaining is not None:
+            return True
         return self.policy.overdrawn(self._bad_steps(utility, terms), len(self._history)) < 0
 
-    def _noise(self, aim: Aim) -> float:
-        """Return the deviation of one measurement, as a share, over the metrics that count."""
+    def _noise(self, aim: Aim, situations: Array) -> Array:
+        """Return the deviation of one measurement in each situation, as a share of the value."""
         assert self._surrogate is not None
-        variance = self._surrogate.noise[aim.valued | aim.limited].mean()
-        return max(math.sqrt(variance), LEAST_NOISE)
+        variances = self._surrogate.noise_at(self._contexts(self._surrogate, situations))
+        return np.asarray(np.maximum(np.sqrt(variances[:, aim.valued].mean(axis=1)), LEAST_NOISE))
 
     def _in_range(self, settings: Array) -> Array:
         """Move imported settings onto values that the knobs can take today."""
@@ -321,9 +333,11 @@ class BayesianLearner(Learner):
         first = np.sort(np.unique(history["setting_ids"][rows], return_index=True)[1])
         return np.asarray(history["settings"][rows[first[:MOST_KNOWN]]])
 
-    def _attitude(self, utility: Utility, terms: Terms, like_steps: int) -> Attitude:
+    def _attitude(
+        self, situation: Array, utility: Utility, terms: Terms, like_steps: int
+    ) -> Attitude:
         policy = self.policy
-        costs = self._knob_costs(utility.aim, terms.explore), policy.failure_cost
+        costs = self._knob_costs(situation, utility.aim, terms.explore), policy.failure_cost
         if not terms.explore or terms.remaining == 0:
             return Attitude(-policy.caution, 1.0, 0.5 if terms.remaining is None else 0.2, *costs)
         optimism = policy.optimism(like_steps, terms.remaining)
@@ -332,16 +346,22 @@ class BayesianLearner(Learner):
         risks = policy.risks(self._bad_steps(utility, terms), len(self._history))
         return Attitude(optimism, *risks, *costs)
 
-    def _knob_costs(self, aim: Aim, explore: bool) -> Array:
+    def _idle(self, aim: Aim) -> Mask:
+        """Say which knobs have shown no effect on the metrics that count."""
+        effects = self._effects[aim.valued | aim.limited]
+        return np.asarray(effects.max(axis=0) < self.policy.least_effect)
+
+    def _knob_costs(self, situation: Array, aim: Aim, explore: bool) -> Array:
         """Return what moving each knob from its baseline must gain, which is 0 unless it idles."""
-        policy, counts = self.policy, aim.valued | aim.limited
-        cost = policy.idle_cost * self._noise(aim)
+        if not (idle := self._idle(aim)).any():
+            return np.zeros(len(idle))
+        cost = self.policy.idle_cost * self._noise(aim, situation[None])[0]
         if explore:
-            cost *= min(1, self._steps / policy.settled_steps) ** 2
-        return np.asarray(cost * (self._effects[counts].max(axis=0) < policy.least_effect))
+            cost *= min(1, self._steps / self.policy.settled_steps) ** 2
+        return np.where(idle, cost, 0.0)
 
     def _bad_steps(self, utility: Utility, terms: Terms) -> int:
-        """Count the steps that failed, or did worse than the baseline was expected to."""
+        """Count the steps that failed, or did clearly worse than the baseline was expected to."""
         history = self._history
         rows = np.flatnonzero(np.isnan(history["bad"]))
         if len(rows) > len(history) // 100:
@@ -352,10 +372,11 @@ class BayesianLearner(Learner):
             assert untuned is not None
             loss = (utility.of(untuned) - utility.of(metrics)) / utility.size(untuned)
             excess, usual_excess = utility.aim.excess(metrics), utility.aim.excess(untuned)
+            by_chance = NOISE_DEVIATIONS * self._noise(utility.aim, history["situations"][rows])
             worse = np.where(
                 usual_excess > 0,
-                excess > usual_excess,
-                (excess > 0) | (loss > BAD_STEP * terms.max_loss),
+                excess > usual_excess + terms.max_loss,
+                (excess > 0) | (loss > np.maximum(BAD_STEP * terms.max_loss, by_chance)),
             )
             is_tuned = (history["settings"][rows] != self._leeway.baseline).any(axis=1)
             history["bad"][rows] = is_tuned & (worse | np.isnan(metrics).all(axis=1))

@@ -144,7 +144,7 @@ def test_the_acquisition_is_the_gain_at_the_upper_bound(seed, optimism):
         situations[0],
         Utility(aim, warp, np.ones(1)),
         terms,
-        Attitude(optimism, 1, 0.5, 0, 0),
+        Attitude(optimism, 1, 0.5, np.zeros(len(SPACE.knobs)), 0),
     )
 
     def gain(target):

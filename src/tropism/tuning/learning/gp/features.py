@@ -112,16 +112,16 @@ def _scaling(kind: Knob | None, values: Array) -> tuple[bool, float, float, floa
     seen = values[~np.isnan(values)]
     if isinstance(kind, Choice):
         return False, 0.5, 1.0, 0.5
+    if not len(seen):  # a new input, which cannot yet set situations apart
+        return False, 0.0, np.inf, 0.0
     if kind is not None:
         ends, is_log = np.array([kind.low, kind.high], float), kind.log
-    elif len(seen):
+    else:
         ends = np.array([seen.min(), seen.max()])
         is_log = bool(ends[0] > 0 and ends[1] > LOG_SPAN * ends[0])
-    else:
-        ends, is_log = np.zeros(2), False
     if is_log:
         ends, seen = np.log(ends), np.log(np.maximum(seen, 1e-300))
     # An input that has only jittered must not be stretched until its noise looks like a situation.
     least = 0.0 if kind is not None or is_log else np.abs(ends).max() / 2
     span = max(ends[1] - ends[0], least) or 1.0
-    return is_log, ends.mean(), span, float(np.median(seen)) if len(seen) else ends.mean()
+    return is_log, ends.mean(), span, float(np.median(seen))

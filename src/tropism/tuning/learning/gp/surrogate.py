@@ -7,7 +7,7 @@ import numpy as np
 
 from tropism.tuning.learning.gp.features import Features
 from tropism.tuning.learning.gp.fitting import Points, Repeats, fit
-from tropism.tuning.learning.gp.kernel import Hyperparameters
+from tropism.tuning.learning.gp.kernel import Hyperparameters, correlation, squared_distances
 from tropism.tuning.learning.gp.options import Model
 from tropism.tuning.learning.gp.posterior import Posterior, Prediction
 from tropism.tuning.learning.gp.targets import Targets
@@ -16,6 +16,12 @@ from tropism.tuning.problem.utility import Warp
 
 CELL = 0.05
 """Repeats of a setting are averaged if their inputs round to the same multiple of this."""
+MOST_DEGREES = 8
+"""The repeats at one point count for so many degrees of freedom in the noise, so that a long quiet
+spell does not make the model take all other measurements for exact."""
+NOISE_WIDTH, NOISE_PRIOR_POINTS = 0.1, 2.0
+"""A situation's noise is averaged over this share of each input's range, and the noise of all
+situations together weighs as much as so many points."""
 PROBED_POINTS = 48
 """A knob's effect is averaged over so many of the measured points."""
 LEAST_NOISE = 0.004
@@ -79,6 +85,23 @@ class Surrogate:
     def noise(self) -> Array:
         """The variance of one measurement of each metric, or 0 if there has been none."""
         return np.array([0 if each is None else each.kernel.noise for each in self.posteriors[:-1]])
+
+    def noise_at(self, contexts: Array) -> Array:
+        """Return that variance [n, metrics] in these situations, some of which may be quieter.
+
+        It is scaled by the mean square of the leave-one-out errors in near situations.
+        """
+        variances = np.tile(self.noise, (len(contexts), 1))
+        for output, posterior in enumerate(self.posteriors[:-1]):
+            if posterior is not None:
+                seen = self._points[output].rows[:, 2 : contexts.shape[1]]
+                distances = squared_distances(contexts[:, 2:], seen) / NOISE_WIDTH**2
+                nearness = correlation(distances) ** 3
+                squares = np.minimum(posterior.surprises**2, self._model.outlier_deviations**2)
+                variances[:, output] *= (nearness @ squares + NOISE_PRIOR_POINTS) / (
+                    nearness.sum(axis=1) + NOISE_PRIOR_POINTS
+                )
+        return variances
 
     def _targets_of(self, metrics: Array, contexts: Array) -> Array:
         failed = np.isnan(metrics).all(axis=1)
@@ -262,5 +285,7 @@ def _averaged(
         return np.asarray(np.add.reduceat(values.T * kept, starts, axis=-1) / counts).T
 
     means = mean(targets)
-    repeats = Repeats(float(((targets - means[cells]) ** 2) @ kept), int(kept.sum()) - len(counts))
+    shares = np.minimum(MOST_DEGREES / np.maximum(counts - 1, 1), 1)
+    squares = (targets - means[cells]) ** 2 @ (kept * shares[cells])
+    repeats = Repeats(float(squares), round((counts - 1) @ shares))
     return Points(mean(rows), means, 1 / counts, mean(simulated)), repeats, int((~kept).sum())

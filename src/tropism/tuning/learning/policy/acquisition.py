@@ -61,6 +61,7 @@ class Acquisition:
         self._limited = np.flatnonzero(utility.aim.limited & known)
         self._outputs = np.flatnonzero((utility.aim.valued | utility.aim.limited) & known).tolist()
         self._size = 0.0
+        self._noise = surrogate.noise_at(context)[0] if len(self._limited) else surrogate.noise
 
     def __call__(self, settings: Array) -> Scores:
         """Score settings [n, knobs], whose first rows are `BASELINE` and `LEADER`."""
@@ -141,7 +142,7 @@ class Acquisition:
             return np.zeros(len(means)), np.ones(len(means), bool)
         targets, aim = self._surrogate.targets, self._utility.aim
         margin = -ndtri(self._attitude.limit_risk) * np.sqrt(
-            variances + 4 * self._surrogate.noise * self._terms.explore
+            variances + 4 * self._noise * self._terms.explore
         )
         hope = min(max(self._attitude.optimism, 0), 1) * np.sqrt(variances)
         sides = np.concatenate([means, means - margin, means + margin, means - hope, means + hope])

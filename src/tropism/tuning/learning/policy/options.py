@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 
 STAGING_LAST_STEPS = 10
+LEAST_RISK_SHARE = 0.1
+"""The accepted chance of a bad step never shrinks below this share, or tuning would stop."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,8 @@ class Policy:
     difference from the best one measured."""
     weight_spread: float = 1.4
     """Each trial is chosen under kernel weights drawn with this deviation of their logarithms, so
-    that a knob which has not yet shown an effect is still tried. It fades as the data grow."""
+    that a knob which has not yet shown an effect is still tried. It fades as the data grow, and
+    stops once the budget is spent, since drawn weights also misjudge the risk."""
     first_bad_steps: float = 2.0
     """The budget of bad steps starts at so many."""
     bad_steps_per_root: float = 0.15
@@ -79,4 +82,5 @@ class Policy:
         """Return the chances of a bad step, and of breaking a limit, that a trial may have."""
         if (overdrawn := self.overdrawn(bad_steps, steps)) < 0:
             return self.risk_within_budget, self.limit_risk
-        return self.risk_beyond_budget * max(self.risk_decay**overdrawn, 0.1), self.limit_risk / 4
+        share = max(self.risk_decay**overdrawn, LEAST_RISK_SHARE)
+        return self.risk_beyond_budget * share, self.limit_risk / 4

@@ -8,7 +8,7 @@ from tropism.tuning.learning.policy.acquisition import Acquisition
 from tropism.tuning.learning.policy.candidates import Candidates, combinations
 from tropism.tuning.learning.protocol import Terms
 from tropism.tuning.problem.leeway import Leeway
-from tropism.tuning.problem.space import Array
+from tropism.tuning.problem.space import Array, Mask
 
 PARENTS = 4
 
@@ -65,16 +65,16 @@ class Search:
                 break
         return self.best
 
-    def simplified(self, setting: Array) -> Found | None:
-        """Return `setting` with as many knobs back at their baseline as leave its score as good."""
+    def simplified(self, setting: Array, knobs: Mask) -> Found | None:
+        """Return `setting` with as many of `knobs` at their baseline as leave its score as good."""
         baseline = self._leeway.baseline
-        moved = np.flatnonzero(setting != baseline)
+        moved = np.flatnonzero(knobs & (setting != baseline))
         singles = np.repeat(setting[None], len(moved), axis=0)
         singles[np.arange(len(moved)), moved] = baseline[moved]
         self._leader = setting
         least = self._score(setting[None])[1][0]
         singles, scores, gains = self._score(singles)
-        passed = np.flatnonzero(scores >= least)
+        passed = np.flatnonzero(np.isfinite(scores) & (scores >= least))
         if not len(passed):
             return None
         singles = singles[passed[np.argsort(-gains[passed], kind="stable")]]
@@ -82,7 +82,9 @@ class Search:
             np.concatenate([singles[:1], combinations(setting, singles)])
         )
         last = np.flatnonzero(scores >= min(least, scores[0]))[-1]
-        return Found(simpler[last], float(scores[last]), float(gains[last]), True)
+        return self.best._replace(
+            setting=simpler[last], score=float(scores[last]), gain=float(gains[last])
+        )
 
     def _score(self, settings: Array) -> tuple[Array, Array, Array]:
         """Score settings as they could be played, and keep the best."""
