@@ -1,8 +1,12 @@
 """The demo. Its clock is replaced, so that nothing here depends on the machine's speed."""
 
+import numpy as np
 import pytest
 
 from tropism.tuning.demo import experiment, stage
+
+SPEEDS = {-20: 1100, -5: 700, -1: 560, 1: 500, 3: 360, 5: 185, 7: 115, 9: 88, 12: 50}
+"""Megabytes a second at some levels, as measured on one machine."""
 
 
 @pytest.fixture
@@ -10,9 +14,8 @@ def steady_speeds(monkeypatch):
     """Real ratios, and speeds that fall with the level as zstd's do."""
 
     def compress(chunk, setting):
-        level = setting["level"]
-        speed = 300 * 2 ** (-(level - 3) / (2.5 if level > 0 else 12))
-        return stage.compress(chunk[: 2**18], setting) | {"speed": max(speed, 450 * (level <= 0))}
+        speed = np.interp(setting["level"], list(SPEEDS), list(SPEEDS.values()))
+        return stage.compress(chunk, setting) | {"speed": speed}
 
     monkeypatch.setattr(experiment, "compress", compress)
 

@@ -345,7 +345,7 @@ class Tuner:
             standing = self._follower.guardrails.standing(vector)
             terms.incumbent = standing.incumbent
             if aim is None:
-                terms.barred = standing.barred
+                terms.barred = standing.ruled_out
             proposal = self._learner.choose(vector, terms)
             baseline = self._leeway.baseline
             positions = self.space.without_inactive(proposal.setting[None], baseline)[0]

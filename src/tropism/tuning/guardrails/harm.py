@@ -34,9 +34,8 @@ class Barred:
         on_scale = ordered & (settings > SENTINEL) & (start > SENTINEL)
         moves = settings - start
         further = np.where(on_scale, start + STRIDE * moves + CLEARANCE * np.sign(moves), settings)
-        return np.asarray(
-            _inside(further, self.low[self.failed], self.high[self.failed]).any(axis=1)
-        )
+        inside = _inside(further, self.low[self.failed], self.high[self.failed])
+        return np.asarray(inside.any(axis=1) & moves.any(axis=1))
 
     def __call__(self, settings: Array) -> Mask:
         """Say which of `settings` [n, knobs] lie in a box."""
@@ -76,7 +75,8 @@ def barred_by(evidence: Evidence, rows: Indices, contest: Contest, usual: Array 
     came_late = np.flatnonzero(believed & (last_good[ids] >= 0) & history["gross"][rows])
     is_good[: came_late.max(initial=0)] = False
     good = np.vstack([incumbent, history["settings"][rows[is_good]]])
-    boxes = beyond(harmful, last_good[harmful_ids] >= 0, good, incumbent, history.space.ordered)
+    was_good = np.isin(harmful_ids, ids[came_late])
+    boxes = beyond(harmful, was_good, good, incumbent, history.space.ordered)
     # A flaky setting's good steps prove nothing, so only the baseline shows which way is safe.
     if (is_flaky := np.isin(harmful_ids, unreliable)).any():
         flaky = beyond(harmful, is_flaky, baseline[None], baseline, history.space.ordered)
@@ -124,7 +124,7 @@ def beyond(harmful: Array, was_good: Mask, good: Array, incumbent: Array, ordere
     A knob is to blame if no good setting has gone as far in it. Where none is, the harm lies in
     the combination, and the box extends in every knob that differs from the incumbent. If good
     settings lie in that box, it shrinks to the harmful setting alone, unless that `was_good`
-    once itself: harm that comes late may still come to them.
+    once itself: gross harm that comes late may still come to them.
     """
     on_scale = ordered & (harmful > SENTINEL)
     known = np.where(good > SENTINEL, good, np.nan)

@@ -76,10 +76,19 @@ class Standing:
 
     def not_worth_trying(self, settings: Array) -> Mask:
         """Say which settings are barred, or only creep up on the edge of a failure."""
-        barred, ordered = self.barred, self._evidence.history.space.ordered
         if not self.contest.incumbent.sound:
-            return barred(settings)
-        return barred(settings) | barred.near_failure(settings, self.incumbent, ordered)
+            return self.barred(settings)
+        ordered = self._evidence.history.space.ordered
+        return self.ruled_out(settings) | self.barred.near_failure(
+            settings, self.incumbent, ordered
+        )
+
+    def ruled_out(self, settings: Array) -> Mask:
+        """Say which settings are barred. An incumbent in good standing never is."""
+        barred, incumbent = self.barred(settings), self.contest.incumbent
+        if incumbent.sound and not incumbent.excess and barred.any():
+            barred &= (settings != self.incumbent).any(axis=1)
+        return barred
 
     def is_barred(self, setting: Array) -> bool:
         """Say whether a setting did harm here, or lies beyond one that did."""

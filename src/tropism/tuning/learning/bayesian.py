@@ -267,7 +267,7 @@ class BayesianLearner(Learner):
         policy, surrogate = self.policy, self._surrogate
         assert surrogate is not None
         utility = Utility(terms.aim, surrogate.targets.warp, self._history.typical)
-        if terms.explore and terms.remaining != 0 and self._has_budget(utility, terms):
+        if terms.explore and terms.remaining != 0:
             surrogate = self._explorer or surrogate
         if self._is_bold(utility, terms):
             noise = float(self._noise(terms.aim, situation[None])[0])
@@ -294,12 +294,6 @@ class BayesianLearner(Learner):
         if not terms.explore or terms.remaining is not None or self._steps < self._next_bold:
             return False
         self._next_bold = self._steps + self.policy.bold_gap * math.sqrt(self._steps)
-        return self._has_budget(utility, terms)
-
-    def _has_budget(self, utility: Utility, terms: Terms) -> bool:
-        """Say whether more bad steps can be afforded, as they always can in staging."""
-        if terms.remaining is not None:
-            return True
         return self.policy.overdrawn(self._bad_steps(utility, terms), len(self._history)) < 0
 
     def _noise(self, aim: Aim, situations: Array) -> Array:

@@ -121,7 +121,9 @@ class Hyperparameters:
             [model.prior_deviation, model.shear_deviation], [len(medians), shears]
         )
         self.prior_deviation[[0, *self.variances]] = VARIANCE_DEVIATION
-        self.knob_weights = np.unique(self.weights[0][features.context_width :])
+        has_few_values = np.isin(kinds[features.groups], (Kind.LEVEL, Kind.HAMMING))
+        self.discrete_weights = np.unique(self.weights[0][has_few_values])
+        """Where the weights of the knobs with few values stand in the vector."""
 
     def kernel(self, vector: Array) -> Kernel:
         """Return the kernel that a vector stands for."""

@@ -203,10 +203,11 @@ class Surrogate:
         return effects
 
     def drawn(self, spread: float) -> "Surrogate":
-        """Return a copy whose knobs' weights are drawn about the fitted ones."""
+        """Return a copy in which the weights of knobs with few values are drawn about the fit."""
         layout, twin = self._layout, copy.copy(self)
         shift = np.zeros(len(layout.prior_mean))
-        shift[layout.knob_weights] = spread * self._rng.standard_normal(len(layout.knob_weights))
+        drawn = layout.discrete_weights
+        shift[drawn] = spread * self._rng.standard_normal(len(drawn))
         twin.posteriors = [None] * len(self.posteriors)
         for output, points in self._points.items():
             kernel = layout.kernel(self.hyperparameters.get(output, layout.prior_mean) + shift)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri, stdtr
 
 from tropism.tuning.learning.gp.surrogate import Surrogate
 from tropism.tuning.learning.protocol import Terms
@@ -15,6 +15,8 @@ BASELINE, LEADER = range(2)
 """The first rows of every batch: risk is measured against one, and optimism against the other."""
 BAD_STEP = 1.5
 """A step is bad if it loses this many times `max_loss`."""
+RISK_DEGREES = 3
+"""The chance of a bad step is taken from Student's t, since real systems have cliffs."""
 PENALTY = 100.0
 """Each unit of broken constraint outweighs any gain."""
 
@@ -87,7 +89,11 @@ class Acquisition:
 
         excess, keeps_limits = self._limits(means, variances)
         if attitude.risk < 1 and keeps_limits[BASELINE]:
-            bad = 1 - (1 - failure) * ndtr((gains + BAD_STEP * terms.max_loss) / (downside + 1e-12))
+            # Failures that the baseline or the best setting has too are not a trial's doing.
+            added_failure = np.maximum(failure - failure[: LEADER + 1].max(), 0)
+            bad = 1 - (1 - added_failure) * stdtr(
+                RISK_DEGREES, (gains + BAD_STEP * terms.max_loss) / (downside + 1e-12)
+            )
             excess = (
                 excess + np.maximum(bad - attitude.risk, 0) + np.maximum(-gains - terms.max_loss, 0)
             )

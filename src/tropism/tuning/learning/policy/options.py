@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 STAGING_LAST_STEPS = 10
-LEAST_RISK_SHARE = 0.1
+LEAST_RISK_SHARE = 0.005
 """The accepted chance of a bad step never shrinks below this share, or tuning would stop."""
 
 
@@ -26,18 +26,19 @@ class Policy:
     difference from the best one measured."""
     weight_spread: float = 1.4
     """Each trial is chosen under kernel weights drawn with this deviation of their logarithms, so
-    that a knob which has not yet shown an effect is still tried. It fades as the data grow, and
-    stops once the budget is spent, since drawn weights also misjudge the risk."""
+    that a knob with few values is tried though it has shown no effect. It fades as the data grow."""
     first_bad_steps: float = 2.0
     """The budget of bad steps starts at so many."""
-    bad_steps_per_root: float = 0.15
+    bad_steps_per_root: float = 0.2
     """It grows by so many times the square root of all steps."""
+    most_bad_steps: float = 6.5
+    """It grows no further than this, among the measurements that the model holds."""
     risk_within_budget: float = 0.7
     """The chance of a bad step that a trial may have while budget is left."""
     risk_beyond_budget: float = 0.4
     """The same once the budget is spent."""
-    risk_decay: float = 0.85
-    """Each further bad step shrinks that chance by this factor."""
+    overdraft: float = 3.0
+    """That chance falls off like a bell, to a third after so many further bad steps."""
     limit_risk: float = 0.15
     """The chance of breaking a limit that a trial may have while budget is left."""
     failure_cost: float = 0.3
@@ -76,11 +77,12 @@ class Policy:
 
     def overdrawn(self, bad_steps: int, steps: int) -> float:
         """Return how many more steps were bad than the budget allows."""
-        return bad_steps - self.first_bad_steps - self.bad_steps_per_root * math.sqrt(steps)
+        budget = self.first_bad_steps + self.bad_steps_per_root * math.sqrt(steps)
+        return bad_steps - min(budget, self.most_bad_steps)
 
     def risks(self, bad_steps: int, steps: int) -> tuple[float, float]:
         """Return the chances of a bad step, and of breaking a limit, that a trial may have."""
         if (overdrawn := self.overdrawn(bad_steps, steps)) < 0:
             return self.risk_within_budget, self.limit_risk
-        share = max(self.risk_decay**overdrawn, LEAST_RISK_SHARE)
+        share = max(math.exp(-((overdrawn / self.overdraft) ** 2)), LEAST_RISK_SHARE)
         return self.risk_beyond_budget * share, self.limit_risk / 4
