@@ -101,7 +101,7 @@ def test_a_bad_report_is_refused_and_can_be_sent_again(make):
 
 @pytest.mark.parametrize(("most", "expected"), [(None, 4), (2, 2)])
 def test_few_of_many_callers_at_once_are_on_trial(make, most, expected):
-    tuner = make(max_exploring=most, controls=False)
+    tuner = make(max_exploring=most, controls=False, try_first=[{"power": 0.6}])
     play(tuner, 2, situation=lambda _: IDLE)
     with ThreadPoolExecutor(8) as pool:
         decisions = list(pool.map(lambda _: tuner.suggest(IDLE), range(40)))
@@ -110,7 +110,7 @@ def test_few_of_many_callers_at_once_are_on_trial(make, most, expected):
 
 
 def test_an_unreported_trial_frees_its_place_and_still_counts_late(make):
-    tuner = make(lease=0.3, controls=False)
+    tuner = make(lease=0.3, controls=False, try_first=[{"power": 0.6}])
     play(tuner, 1)
     lost = tuner.suggest(IDLE)
     second = until(lambda: (each := tuner.suggest(IDLE)).role == "trial" and each)

@@ -16,6 +16,8 @@ CHALLENGERS = 3
 LEAST_PATIENCE, MOST_PATIENCE, STEPS_PER_PATIENCE = 2, 20, 12
 """A promising trial is replayed once the learner has had a few steps to better it. That wait
 grows with the history, since by then most single good measurements are luck."""
+FURTHER_KNOB_DEVIATIONS = 0.8
+"""Of two tuned settings, that which moves more knobs must lead by so many deviations more."""
 LEAST_MARGIN = 0.002
 """The least share of the value for which an incumbent is replaced."""
 
@@ -119,9 +121,8 @@ class Contest:
         for setting_id in set(rivals.tolist()) - {best.setting_id}:
             is_baseline = setting_id == self.baseline.setting_id
             rival = self.baseline if is_baseline else self.tally(setting_id)
-            adds_knobs = 0 < self._moved(best) < self._moved(rival)
             if (
-                self.beats(rival, best, deviations=float(adds_knobs))
+                self.beats(rival, best)
                 and (winner is best or self._rank(rival) > self._rank(winner))
                 and (is_baseline or self._may_reign(rival))
             ):
@@ -168,6 +169,9 @@ class Contest:
         ):
             return rival.excess < holder.excess
         saved = self._complexity_cost(holder) - self._complexity_cost(rival)
+        if self._moved(holder) and self._moved(rival):
+            further = np.sign(self._moved(rival) - self._moved(holder))
+            saved -= further * FURTHER_KNOB_DEVIATIONS * self._evidence.noise
         if self._moved(rival) < self._moved(holder):
             return rival.value - holder.value + saved > -LEAST_MARGIN * self._size(holder) / 2
         lead = min(rival.value, rival.latest_value) - max(holder.value, holder.latest_value) + saved

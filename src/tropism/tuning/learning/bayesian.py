@@ -186,7 +186,7 @@ class BayesianLearner(Learner):
             simulator=simulator,
         )
         effects = surrogate.effects(data, baseline) if refit else self._effects
-        spread = self.policy.spread(counts[0])
+        spread = self.policy.weight_spread * self.policy.youth(counts[0])
         explorer = surrogate.drawn(spread) if spread else None
         with lock:
             if history is not self._history:  # `start` was called meanwhile
@@ -242,9 +242,8 @@ class BayesianLearner(Learner):
             return None
         self._next_simplification = self._steps + policy.simplify_every
         assert self._surrogate is not None
-        search = self._searcher(
-            self._surrogate, situation, terms, like, optimism=policy.simplify_optimism
-        )
+        hopeful = {"optimism": policy.simplify_optimism, "stride_costs": None}
+        search = self._searcher(self._surrogate, situation, terms, like, **hopeful)
         return search.simplified(terms.incumbent, np.ones(len(terms.incumbent), bool))
 
     def _searcher(
@@ -338,7 +337,9 @@ class BayesianLearner(Learner):
         if terms.remaining is not None:
             return Attitude(optimism, 1.0, 0.5, *costs)
         risks = policy.risks(self._bad_steps(utility, terms), len(self._history))
-        return Attitude(optimism, *risks, *costs)
+        has_worked = not np.isnan(self._history["metrics"]).all()
+        stride_cost = policy.stride_cost * policy.youth(self._steps) * has_worked
+        return Attitude(optimism, *risks, *costs, stride_cost * self._candidates.is_sliding)
 
     def _idle(self, aim: Aim) -> Mask:
         """Say which knobs have shown no effect on the metrics that count."""

@@ -34,6 +34,8 @@ class Attitude:
     knob_costs: Array
     """What moving each knob from its baseline must gain."""
     failure_cost: float
+    stride_costs: Array | None = None
+    """What moving each knob over its whole range must gain. It grows with the move's square."""
 
 
 class Scores(NamedTuple):
@@ -84,6 +86,8 @@ class Acquisition:
             - attitude.failure_cost * failure
             - (settings != settings[BASELINE]) @ attitude.knob_costs
         )
+        if attitude.stride_costs is not None:
+            scores -= np.minimum((settings - settings[LEADER]) ** 2, 1) @ attitude.stride_costs
         if terms.explore:
             scores -= terms.change_cost * (settings != terms.current).any(axis=1)
 

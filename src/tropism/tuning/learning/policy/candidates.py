@@ -22,7 +22,9 @@ class Candidates:
         listed = [self._grid.distinct(knob, FEW_VALUES) for knob in knobs]
         self._listed_knobs = np.repeat(knobs, [len(each) for each in listed])
         self._listed = np.concatenate(listed)
-        self._sliding = np.flatnonzero(space.ordered & (self._grid.counts > FEW_VALUES))
+        self.is_sliding = space.ordered & (self._grid.counts > FEW_VALUES)
+        """Which knobs are ordered and have many values."""
+        self._sliding = np.flatnonzero(self.is_sliding)
         self._special = [knob for knob in knobs if len(self._grid.specials[knob])]
         self._least_move = 1 / np.maximum(self._grid.counts - 1, 1)
 

@@ -16,11 +16,9 @@ class Policy:
     """
 
     first_optimism: float = 2.1
-    """The bound lies so many deviations above the mean at first."""
+    """The bound lies so many deviations above the mean at first, and in staging until the last steps."""
     optimism_steps: float = 18.0
     """After n steps in like situations, it has narrowed by the root of 1 + n / this."""
-    staging_optimism: float = 2.0
-    """The bound in staging, where it narrows only in the last steps."""
     caution: float = 0.5
     """The setting believed best is that with the best mean, less so many deviations of its
     difference from the best one measured."""
@@ -31,24 +29,25 @@ class Policy:
     """The budget of bad steps starts at so many."""
     bad_steps_per_root: float = 0.2
     """It grows by so many times the square root of all steps."""
-    most_bad_steps: float = 6.5
+    most_bad_steps: float = 4.5
     """It grows no further than this, among the measurements that the model holds."""
     risk_within_budget: float = 0.7
     """The chance of a bad step that a trial may have while budget is left."""
     risk_beyond_budget: float = 0.4
     """The same once the budget is spent."""
-    overdraft: float = 3.0
+    overdraft: float = 2.0
     """That chance falls off like a bell, to a third after so many further bad steps."""
     limit_risk: float = 0.15
     """The chance of breaking a limit that a trial may have while budget is left."""
+    stride_cost: float = 0.7
+    """At first, a trial that moves a knob with many values over its whole range must promise this
+    share, and a shorter move less by its square. Else it would go straight to the corners."""
     failure_cost: float = 0.3
     """A failure counts as the loss of this share."""
     least_effect: float = 0.7
     """A knob counts as idle while its effect is less than so many deviations of the noise."""
     idle_cost: float = 0.35
     """Moving an idle knob from its baseline must gain so many deviations of the noise."""
-    settled_steps: int = 100
-    """Trials bear that cost in full after so many steps, and bold trials begin."""
     bold_gap: float = 0.4
     """After n steps, the next bold trial comes after this many times the root of n. It ignores
     the cost of idle knobs, since a knob that is never moved would look idle for ever."""
@@ -56,24 +55,30 @@ class Policy:
     """The bound of a bold trial."""
     simplify_every: int = 12
     """Once in so many steps, the incumbent is tried without the moves that may do nothing."""
-    simplify_optimism: float = 2.0
+    simplify_optimism: float = 3.0
     """Those are the moves whose gain is less than so many of its deviations."""
     mutations: int = 96
     """The random candidates of one search."""
     sweeps: int = 2
     """How often the best candidate is then improved, one knob at a time."""
     young_steps: int = 200
-    """After so many steps the search is halved, since it starts from a good setting."""
+    """Drawn weights and the cost of a long move fade within so many steps. After them the search
+    is halved, since it starts from a good setting."""
+
+    @property
+    def settled_steps(self) -> int:
+        """The steps after which trials bear the cost of idle knobs in full, and bold ones begin."""
+        return self.young_steps // 2
 
     def optimism(self, like_steps: int, remaining: int | None) -> float:
         """Return the bound's distance above the mean, in deviations."""
         if remaining is not None:
-            return self.staging_optimism * min(1.0, remaining / STAGING_LAST_STEPS)
+            return self.first_optimism * min(1.0, remaining / STAGING_LAST_STEPS)
         return self.first_optimism / math.sqrt(1 + like_steps / self.optimism_steps)
 
-    def spread(self, steps: int) -> float:
-        """Return the deviation of the drawn weights after so many steps."""
-        return self.weight_spread * max(1 - steps / self.young_steps, 0)
+    def youth(self, steps: int) -> float:
+        """Return the share of `weight_spread` and `stride_cost` that is left after so many steps."""
+        return max(1 - steps / self.young_steps, 0)
 
     def overdrawn(self, bad_steps: int, steps: int) -> float:
         """Return how many more steps were bad than the budget allows."""
