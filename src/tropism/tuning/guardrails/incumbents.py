@@ -16,7 +16,7 @@ CHALLENGERS = 3
 LEAST_PATIENCE, MOST_PATIENCE, STEPS_PER_PATIENCE = 2, 20, 12
 """A promising trial is replayed once the learner has had a few steps to better it. That wait
 grows with the history, since by then most single good measurements are luck."""
-FURTHER_KNOB_DEVIATIONS = 0.8
+FURTHER_KNOB_DEVIATIONS = 1.2
 """Of two tuned settings, that which moves more knobs must lead by so many deviations more."""
 LEAST_MARGIN = 0.002
 """The least share of the value for which an incumbent is replaced."""

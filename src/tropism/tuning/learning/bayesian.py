@@ -191,6 +191,8 @@ class BayesianLearner(Learner):
         with lock:
             if history is not self._history:  # `start` was called meanwhile
                 return
+            if self._surrogate and (surrogate.has_spikes > self._surrogate.has_spikes).any():
+                history["bad"][:] = np.nan
             self._surrogate, self._simulator, self._built = surrogate, simulator, counts
             self._fitted = (
                 counts[0] if refit else fitted[0],
@@ -242,7 +244,7 @@ class BayesianLearner(Learner):
             return None
         self._next_simplification = self._steps + policy.simplify_every
         assert self._surrogate is not None
-        hopeful = {"optimism": policy.simplify_optimism, "stride_costs": None}
+        hopeful = {"optimism": policy.wide_optimism, "stride_costs": None}
         search = self._searcher(self._surrogate, situation, terms, like, **hopeful)
         return search.simplified(terms.incumbent, np.ones(len(terms.incumbent), bool))
 
@@ -271,7 +273,7 @@ class BayesianLearner(Learner):
         if self._is_bold(utility, terms):
             noise = float(self._noise(terms.aim, situation[None])[0])
             terms = replace(terms, change_cost=max(terms.change_cost, noise))
-            bold = {"optimism": policy.bold_optimism, "knob_costs": np.zeros(len(terms.current))}
+            bold = {"optimism": policy.wide_optimism, "knob_costs": np.zeros(len(terms.current))}
             search = self._searcher(surrogate, situation, terms, like, **bold)
         else:
             search = self._searcher(surrogate, situation, terms, like)
@@ -281,7 +283,7 @@ class BayesianLearner(Learner):
         if not terms.explore:
             found = search.run(known, policy.mutations, QUESTION_SWEEPS * policy.sweeps)
             pruning = self._searcher(
-                surrogate, situation, terms, like, optimism=policy.simplify_optimism
+                surrogate, situation, terms, like, optimism=policy.wide_optimism
             )
             return pruning.simplified(found.setting, self._idle(terms.aim)) or found
         if self._steps < policy.young_steps:
@@ -293,7 +295,7 @@ class BayesianLearner(Learner):
         if not terms.explore or terms.remaining is not None or self._steps < self._next_bold:
             return False
         self._next_bold = self._steps + self.policy.bold_gap * math.sqrt(self._steps)
-        return self.policy.overdrawn(self._bad_steps(utility, terms), len(self._history)) < 0
+        return self._budget_spent(utility, terms) < 1
 
     def _noise(self, aim: Aim, situations: Array) -> Array:
         """Return the deviation of one measurement in each situation, as a share of the value."""
@@ -336,7 +338,7 @@ class BayesianLearner(Learner):
         optimism = policy.optimism(like_steps, terms.remaining)
         if terms.remaining is not None:
             return Attitude(optimism, 1.0, 0.5, *costs)
-        risks = policy.risks(self._bad_steps(utility, terms), len(self._history))
+        risks = policy.risks(self._budget_spent(utility, terms))
         has_worked = not np.isnan(self._history["metrics"]).all()
         stride_cost = policy.stride_cost * policy.youth(self._steps) * has_worked
         return Attitude(optimism, *risks, *costs, stride_cost * self._candidates.is_sliding)
@@ -355,8 +357,15 @@ class BayesianLearner(Learner):
             cost *= min(1, self._steps / self.policy.settled_steps) ** 2
         return np.where(idle, cost, 0.0)
 
+    def _budget_spent(self, utility: Utility, terms: Terms) -> float:
+        budget = self.policy.budget(len(self._history), self._candidates.is_sliding.mean() >= 0.5)
+        return self._bad_steps(utility, terms) / budget
+
     def _bad_steps(self, utility: Utility, terms: Terms) -> int:
-        """Count the steps that failed, or did clearly worse than the baseline was expected to."""
+        """Count the steps that failed, or did clearly worse than the baseline was expected to.
+
+        A spike is not the setting's doing, so a metric that has them is judged by the model.
+        """
         history = self._history
         rows = np.flatnonzero(np.isnan(history["bad"]))
         if len(rows) > len(history) // 100:
@@ -364,7 +373,10 @@ class BayesianLearner(Learner):
             untuned = self.expect(
                 history["situations"][rows], np.tile(self._leeway.baseline, (len(rows), 1))
             )
-            assert untuned is not None
+            assert untuned is not None and self._surrogate is not None
+            if (has_spikes := self._surrogate.has_spikes[:-1]).any():
+                expected = self.expect(history["situations"][rows], history["settings"][rows])
+                metrics = np.where(has_spikes & ~np.isnan(metrics), expected, metrics)
             loss = (utility.of(untuned) - utility.of(metrics)) / utility.size(untuned)
             excess, usual_excess = utility.aim.excess(metrics), utility.aim.excess(untuned)
             by_chance = NOISE_DEVIATIONS * self._noise(utility.aim, history["situations"][rows])

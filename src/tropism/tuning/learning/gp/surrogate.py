@@ -6,19 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tropism.tuning.learning.gp.features import Features
-from tropism.tuning.learning.gp.fitting import Points, Repeats, fit
+from tropism.tuning.learning.gp.fitting import Points, fit
 from tropism.tuning.learning.gp.kernel import Hyperparameters, correlation, squared_distances
 from tropism.tuning.learning.gp.options import Model
 from tropism.tuning.learning.gp.posterior import Posterior, Prediction
+from tropism.tuning.learning.gp.repeats import averaged, dips, repeats_of, robust_deviation
 from tropism.tuning.learning.gp.targets import Targets
 from tropism.tuning.problem.space import Array, Indices, Space
 from tropism.tuning.problem.utility import Warp
 
-CELL = 0.05
-"""Repeats of a setting are averaged if their inputs round to the same multiple of this."""
-MOST_DEGREES = 8
-"""The repeats at one point count for so many degrees of freedom in the noise, so that a long quiet
-spell does not make the model take all other measurements for exact."""
 NOISE_WIDTH, NOISE_PRIOR_POINTS = 0.1, 2.0
 """A situation's noise is averaged over this share of each input's range, and the noise of all
 situations together weighs as much as so many points."""
@@ -26,8 +22,6 @@ PROBED_POINTS = 48
 """A knob's effect is averaged over so many of the measured points."""
 LEAST_NOISE = 0.004
 """Effects are measured against at least this deviation, so that rounding is no effect."""
-STEPS_PER_CELL = 4
-"""They must also be near in time: the latest within so many steps, and older ones within more."""
 
 
 class Data(NamedTuple):
@@ -71,7 +65,7 @@ class Surrogate:
         rows = np.column_stack([contexts, self.features.knobs(data.settings)])
         targets = self._targets_of(data.metrics, contexts)
         simulated = self.simulated(data.situations, data.settings)
-        cells = _cells(data, contexts)
+        cells = repeats_of(data.setting_ids, data.steps, contexts)
         self.hyperparameters = dict(hyperparameters)
         self.has_spikes = np.zeros(targets.shape[1], bool)
         """Whether repeats of one setting have shown that an output has outliers."""
@@ -150,28 +144,31 @@ class Surrogate:
         if not (targets[measured].any() if is_failure else measured.any()):
             return None
         vector = self.hyperparameters.get(output, self._layout.prior_mean)
-        limit = model.outlier_deviations * np.sqrt(self._layout.kernel(vector).noise)
-        points, repeats, spikes = _averaged(
-            rows[measured],
-            targets[measured],
-            simulated[measured],
-            cells[measured],
-            np.inf if is_failure else limit,
+        # Spikes that went unnoticed have swollen the noise, so it sets the limit only up to a point.
+        noise = np.sqrt(self._layout.kernel(vector).noise)
+        limit = np.inf if is_failure else min(model.outlier_deviations * noise, model.softening)
+        places, cells = cells[:, measured]
+        has_dips = not is_failure and dips(targets[measured], places, model.softening)
+        points, repeats, spikes = averaged(
+            rows[measured], targets[measured], simulated[measured], cells, limit, has_dips
         )
-        self.has_spikes[output] = spikes > 0
+        self.has_spikes[output] = has_dips or spikes > 0
         refit = (refit or output not in self.hyperparameters) and measured.sum() > 2
         for is_last_pass in (False, True):
-            if refit:
+            # A fit would explain spikes away, so they are sought under the earlier one.
+            is_fitted = is_last_pass or not (refit and self.has_spikes[output])
+            if refit and is_fitted:
                 some = self._rng.permutation(len(points.rows))[: model.fitted_points]
                 vector = fit(self._layout, vector, points.some(some), repeats)
                 self.hyperparameters[output] = vector
             posterior = Posterior(
                 self._layout.kernel(vector), points, model.inducing_points, self._rng
             )
-            shares = np.where(
-                points.noise_shares == 1, self._noise_share(output, posterior.surprises), 1
-            )
-            if is_last_pass or (shares == 1).all():
+            surprises = posterior.surprises
+            if self.has_spikes[output]:
+                surprises = surprises / max(robust_deviation(surprises), 0.1)
+            shares = np.where(points.noise_shares == 1, self._noise_share(output, surprises), 1)
+            if is_last_pass or (is_fitted and (shares == 1).all()):
                 break
             points = points._replace(noise_shares=points.noise_shares * shares)
         self._points[output] = points
@@ -256,37 +253,3 @@ class Surrogate:
         """Predict one output. See `Posterior.predict`."""
         posterior = self.posteriors[output]
         return None if posterior is None else posterior.predict(rows, simulated[:, output], anchors)
-
-
-def _cells(data: Data, contexts: Array) -> Indices:
-    """Number the measurements alike if they are repeats."""
-    age = np.floor(2 * np.log2(1 + (data.steps.max() - data.steps) / STEPS_PER_CELL / 2))
-    keys = np.column_stack([data.setting_ids, age, np.rint(contexts[:, 1:] / CELL) + 0.0])
-    as_bytes = np.ascontiguousarray(keys).view(np.dtype((np.void, keys.itemsize * keys.shape[1])))
-    return np.asarray(np.unique(as_bytes.ravel(), return_inverse=True)[1])
-
-
-def _averaged(
-    rows: Array, targets: Array, simulated: Array, cells: Indices, limit: float
-) -> tuple[Points, Repeats, int]:
-    """Average the repeats within `limit` of their median, and count the others."""
-    order = np.lexsort((targets, cells))
-    _, starts, cells, counts = np.unique(
-        cells[order], return_index=True, return_inverse=True, return_counts=True
-    )
-    rows, targets, simulated = rows[order], targets[order], simulated[order]
-    deviations = np.abs(targets - targets[starts + counts // 2][cells])
-    many = counts[cells] > 2
-    if many.any():  # so that a noise that was taken too small does not make outliers of all
-        limit = max(limit, 6 * float(np.quantile(deviations[many], 0.7)))
-    kept = (deviations <= limit) | ~many
-    counts = np.bincount(cells, kept)
-
-    def mean(values: Array) -> Array:
-        return np.asarray(np.add.reduceat(values.T * kept, starts, axis=-1) / counts).T
-
-    means = mean(targets)
-    shares = np.minimum(MOST_DEGREES / np.maximum(counts - 1, 1), 1)
-    squares = (targets - means[cells]) ** 2 @ (kept * shares[cells])
-    repeats = Repeats(float(squares), round((counts - 1) @ shares))
-    return Points(mean(rows), means, 1 / counts, mean(simulated)), repeats, int((~kept).sum())

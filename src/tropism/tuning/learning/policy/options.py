@@ -16,7 +16,7 @@ class Policy:
     """
 
     first_optimism: float = 2.1
-    """The bound lies so many deviations above the mean at first, and in staging until the last steps."""
+    """The bound lies so many deviations above the mean at first, and for longer in staging."""
     optimism_steps: float = 18.0
     """After n steps in like situations, it has narrowed by the root of 1 + n / this."""
     caution: float = 0.5
@@ -24,19 +24,22 @@ class Policy:
     difference from the best one measured."""
     weight_spread: float = 1.4
     """Each trial is chosen under kernel weights drawn with this deviation of their logarithms, so
-    that a knob with few values is tried though it has shown no effect. It fades as the data grow."""
+    that a knob with few values is tried though it has shown no effect."""
     first_bad_steps: float = 2.0
     """The budget of bad steps starts at so many."""
     bad_steps_per_root: float = 0.2
     """It grows by so many times the square root of all steps."""
     most_bad_steps: float = 4.5
     """It grows no further than this, among the measurements that the model holds."""
+    bad_share: float = 0.03
+    """Where most knobs have few values it grows by this share of the steps instead, since a bad
+    step then rules out a value for good, and no cliff can be fallen from again and again."""
     risk_within_budget: float = 0.7
     """The chance of a bad step that a trial may have while budget is left."""
     risk_beyond_budget: float = 0.4
     """The same once the budget is spent."""
-    overdraft: float = 2.0
-    """That chance falls off like a bell, to a third after so many further bad steps."""
+    overdraft: float = 0.45
+    """That chance falls off like a bell, to a third when the budget is passed by this share."""
     limit_risk: float = 0.15
     """The chance of breaking a limit that a trial may have while budget is left."""
     stride_cost: float = 0.7
@@ -51,12 +54,10 @@ class Policy:
     bold_gap: float = 0.4
     """After n steps, the next bold trial comes after this many times the root of n. It ignores
     the cost of idle knobs, since a knob that is never moved would look idle for ever."""
-    bold_optimism: float = 3.2
-    """The bound of a bold trial."""
     simplify_every: int = 12
     """Once in so many steps, the incumbent is tried without the moves that may do nothing."""
-    simplify_optimism: float = 3.0
-    """Those are the moves whose gain is less than so many of its deviations."""
+    wide_optimism: float = 3.0
+    """Those gain less than so many of their deviations. It is also the bound of a bold trial."""
     mutations: int = 96
     """The random candidates of one search."""
     sweeps: int = 2
@@ -77,17 +78,22 @@ class Policy:
         return self.first_optimism / math.sqrt(1 + like_steps / self.optimism_steps)
 
     def youth(self, steps: int) -> float:
-        """Return the share of `weight_spread` and `stride_cost` that is left after so many steps."""
+        """Return the share of `weight_spread` and `stride_cost` left after so many steps."""
         return max(1 - steps / self.young_steps, 0)
 
-    def overdrawn(self, bad_steps: int, steps: int) -> float:
-        """Return how many more steps were bad than the budget allows."""
-        budget = self.first_bad_steps + self.bad_steps_per_root * math.sqrt(steps)
-        return bad_steps - min(budget, self.most_bad_steps)
+    def budget(self, steps: int, is_sliding: bool) -> float:
+        """Return how many steps may be bad. `is_sliding` says that most knobs have many values."""
+        if not is_sliding:
+            return self.first_bad_steps + self.bad_share * steps
+        grown = self.first_bad_steps + self.bad_steps_per_root * math.sqrt(steps)
+        return min(grown, self.most_bad_steps)
 
-    def risks(self, bad_steps: int, steps: int) -> tuple[float, float]:
-        """Return the chances of a bad step, and of breaking a limit, that a trial may have."""
-        if (overdrawn := self.overdrawn(bad_steps, steps)) < 0:
+    def risks(self, spent: float) -> tuple[float, float]:
+        """Return the chances of a bad step, and of breaking a limit, that a trial may have.
+
+        `spent` is the number of bad steps as a share of the budget.
+        """
+        if spent < 1:
             return self.risk_within_budget, self.limit_risk
-        share = max(math.exp(-((overdrawn / self.overdraft) ** 2)), LEAST_RISK_SHARE)
+        share = max(math.exp(-(((spent - 1) / self.overdraft) ** 2)), LEAST_RISK_SHARE)
         return self.risk_beyond_budget * share, self.limit_risk / 4
