@@ -62,6 +62,8 @@ class BayesianLearner(Learner):
         self._history = History(leeway.space, {"steps": 0.0, "bad": np.nan})
         self._simulations = History(leeway.space)
         self._candidates = Candidates(leeway.space)
+        self._is_sliding = bool(self._candidates.is_sliding.mean() >= 0.5)
+        """Whether most knobs have many values."""
         self._cusum = Cusum(len(leeway.space.metrics), self.model.change_threshold)
         self._surrogate: Surrogate | None = None
         self._explorer: Surrogate | None = None
@@ -338,7 +340,7 @@ class BayesianLearner(Learner):
         optimism = policy.optimism(like_steps, terms.remaining)
         if terms.remaining is not None:
             return Attitude(optimism, 1.0, 0.5, *costs)
-        risks = policy.risks(self._budget_spent(utility, terms))
+        risks = policy.risks(self._budget_spent(utility, terms), self._is_sliding)
         has_worked = not np.isnan(self._history["metrics"]).all()
         stride_cost = policy.stride_cost * policy.youth(self._steps) * has_worked
         return Attitude(optimism, *risks, *costs, stride_cost * self._candidates.is_sliding)
@@ -358,7 +360,7 @@ class BayesianLearner(Learner):
         return np.where(idle, cost, 0.0)
 
     def _budget_spent(self, utility: Utility, terms: Terms) -> float:
-        budget = self.policy.budget(len(self._history), self._candidates.is_sliding.mean() >= 0.5)
+        budget = self.policy.budget(len(self._history), self._is_sliding)
         return self._bad_steps(utility, terms) / budget
 
     def _bad_steps(self, utility: Utility, terms: Terms) -> int:

@@ -144,7 +144,7 @@ class Surrogate:
         if not (targets[measured].any() if is_failure else measured.any()):
             return None
         vector = self.hyperparameters.get(output, self._layout.prior_mean)
-        # Spikes that went unnoticed have swollen the noise, so it sets the limit only up to a point.
+        # Unnoticed spikes have swollen the noise, so it sets the limit only up to a point.
         noise = np.sqrt(self._layout.kernel(vector).noise)
         limit = np.inf if is_failure else min(model.outlier_deviations * noise, model.softening)
         places, cells = cells[:, measured]

@@ -39,7 +39,8 @@ class Policy:
     risk_beyond_budget: float = 0.4
     """The same once the budget is spent."""
     overdraft: float = 0.45
-    """That chance falls off like a bell, to a third when the budget is passed by this share."""
+    """That chance falls off like a bell, to a third when the budget is passed by this share, or
+    by twice as much where most knobs have few values."""
     limit_risk: float = 0.15
     """The chance of breaking a limit that a trial may have while budget is left."""
     stride_cost: float = 0.7
@@ -88,12 +89,13 @@ class Policy:
         grown = self.first_bad_steps + self.bad_steps_per_root * math.sqrt(steps)
         return min(grown, self.most_bad_steps)
 
-    def risks(self, spent: float) -> tuple[float, float]:
+    def risks(self, spent: float, is_sliding: bool) -> tuple[float, float]:
         """Return the chances of a bad step, and of breaking a limit, that a trial may have.
 
         `spent` is the number of bad steps as a share of the budget.
         """
         if spent < 1:
             return self.risk_within_budget, self.limit_risk
-        share = max(math.exp(-(((spent - 1) / self.overdraft) ** 2)), LEAST_RISK_SHARE)
+        overdraft = self.overdraft if is_sliding else 2 * self.overdraft
+        share = max(math.exp(-(((spent - 1) / overdraft) ** 2)), LEAST_RISK_SHARE)
         return self.risk_beyond_budget * share, self.limit_risk / 4
