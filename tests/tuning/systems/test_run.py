@@ -3,6 +3,7 @@
 import itertools
 import signal
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -43,7 +44,8 @@ def test_a_dry_run_prints_its_changes_and_makes_none(cli, farm, tmp_path):
 def test_a_stop_puts_back_what_was_found_and_two_runs_cannot_share(cli, farm, stop):
     farm.declare("every = 0.01")
     farm.set(workers=24)
-    with tropism("run", farm.file, stderr=subprocess.PIPE, text=True) as run:
+    heed = partial(signal.signal, stop, signal.SIG_DFL)  # the tests may run under nohup
+    with tropism("run", farm.file, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as run:
         until(lambda: len(farm.writes) > 3)
         second = cli("run", farm.file, "--steps", 1)
         assert (second.status, "another run" in second.err) == (3, True)
