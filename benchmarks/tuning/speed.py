@@ -128,10 +128,10 @@ def million(folder):
 def usual(folder):
     ours(200)
     mine, peer = (min((run() for _ in range(3)), key=np.median) for run in (ours, xcsf_steps))
-    race("`suggest` + `report`, median", np.median(mine), "XCSF", np.median(peer), "4×")
     steps = f"{duration(mine.mean())} ({mine.mean() / peer.mean():.1f} XCSF steps)"
-    row("… mean, all relearning inline", steps, f"XCSF {duration(peer.mean())}", "3 steps")
-    race("… mean", mine.mean(), "Optuna's TPE, first 300 steps,", optuna_steps(300).mean())
+    work = "`suggest` + `report`, mean with all relearning inline"
+    row(work, steps, f"XCSF {duration(peer.mean())}", "3 steps")
+    race("… beside Optuna", mine.mean(), "its TPE, first 300 steps,", optuna_steps(300).mean())
     row("With the SQLite store: median / mean", both(ours(store=f"{folder}/tuner.db")))
     for knobs in (2, 30):
         row(f"{knobs} knobs: median / mean", both(bowl_steps(bowl_tuner(knobs), 2600)))

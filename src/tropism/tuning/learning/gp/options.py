@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Model:
     """Priors and sizes of the Gaussian processes. Variances are of targets, which are shares.
 
-    They were chosen by `benchmarks/tuning/ablation.py`, on other seeds than are reported.
+    They were chosen on other seeds than are reported. `benchmarks/tuning/ablation.py` varies them.
     """
 
     hamming_weight: float = 0.15

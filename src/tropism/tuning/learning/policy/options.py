@@ -12,7 +12,7 @@ LEAST_RISK_SHARE = 0.005
 class Policy:
     """How boldly to explore, and how widely to search.
 
-    They were chosen by `benchmarks/tuning/ablation.py`, on other seeds than are reported.
+    They were chosen on other seeds than are reported. `benchmarks/tuning/ablation.py` varies them.
     """
 
     first_optimism: float = 2.1
