@@ -49,6 +49,23 @@ def test_scripts_share_their_declarations_with_expressions(value):
 
 
 @pytest.mark.parametrize(
+    ("opening", "is_strict"),
+    [('"use strict";', True), ("// a\n'other'\n'use strict'\n", True), ('0; "use strict";', False)],
+)
+def test_a_script_is_strict_if_it_says_so_and_still_shares_its_variables(value, opening, is_strict):
+    script = """var refused = 0, early = count(), {a, b: [c]} = {a: 1, b: [2]}, none
+        try { Object.freeze({a: 1}).a = 2 } catch { refused++ }
+        try { undeclared = 1 } catch { refused++ }
+        for (var i = 0; i < 3; i++) for (var [key] of [["k"]]) if (i) var last = i
+        function count() { var own = 5; return own }
+        function unbound() { return this === undefined }
+        function* more() { var own = 1; yield (a += own) } // the end"""
+    text = "[refused, early, c, i, key, last, more().next().value, a, typeof own, (0, unbound)()]"
+    expected = [2 * is_strict, 5, 2, 3, "k", 2, 2, 2, "undefined", is_strict]
+    assert value(text, script=opening + script) == expected
+
+
+@pytest.mark.parametrize(
     ("content", "text", "expected"),
     [
         ('{"a": [1, 2]}', "d.a[1]", 2),

@@ -15,6 +15,8 @@ with needs_extra("design"):
 _LANGUAGE = Language(tree_sitter_javascript.language())
 _FUNCTIONS = {"function_declaration", "function_expression", "arrow_function", "method_definition"}
 _CLASSES = {"class", "class_declaration"}
+_DECLARED_FUNCTIONS = {"function_declaration", "generator_function_declaration"}
+_SCOPES = {*_FUNCTIONS, *_CLASSES, *_DECLARED_FUNCTIONS, "generator_function"}
 _NAMES = {"identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern"}
 _PARTS = {"member_expression", "subscript_expression"}
 _MERE_USES = {*_PARTS, "binary_expression", "unary_expression", "arguments"}
@@ -43,8 +45,7 @@ def prepare(source: str, use: str, probing: bool) -> Program:
     if use != "script":
         source = source.strip().rstrip(";")
     wrapped = source if use == "script" else f"({source}\n)"
-    raw = wrapped.encode()
-    root = Parser(_LANGUAGE).parse(raw).root_node
+    root = _parsed(wrapped)
     if root.has_error:
         return Program(source, [], frozenset())
     edits = list(_hoisting(root)) if use == "script" else []
@@ -52,10 +53,19 @@ def prepare(source: str, use: str, probing: bool) -> Program:
     if probing and all(node.parent and node.parent.type in _MERE_USES for node in mentions):
         edits += [edit for node in mentions for edit in _probing(node, use)]
     constants = [name for node in root.named_children for name in _constants(node)]
-    text = _edited(raw, edits)
-    root = Parser(_LANGUAGE).parse(text.encode()).root_node
-    functions = frozenset(_text(node) for node in _below(root) if _is_open_function(node))
+    text = _edited(wrapped, edits)
+    if is_strict := use == "script" and _is_strict(root):
+        declared = _functions_as_variables(text)
+        text = _edited(declared, list(_undeclaring(_parsed(declared))))
+    functions = frozenset(_text(node) for node in _below(_parsed(text)) if _is_open_function(node))
+    if is_strict:
+        # Strict code keeps its variables to itself, so a copy that never runs declares them.
+        text = f'if (false) {{{declared}\n}} (() => {{"use strict"; {text}\n}})()'
     return Program(text, constants, functions)
+
+
+def _parsed(source: str) -> Node:
+    return Parser(_LANGUAGE).parse(source.encode()).root_node
 
 
 def _text(node: Node | None) -> str:
@@ -70,8 +80,8 @@ def _below(top: Node, but: Node | None = None) -> Iterator[Node]:
             waiting += node.children
 
 
-def _edited(raw: bytes, edits: list[Edit]) -> str:
-    edited = bytearray(raw)
+def _edited(source: str, edits: list[Edit]) -> str:
+    edited = bytearray(source.encode())
     for start, end, text in sorted(
         edits, key=lambda edit: (*edit[:2], edit[2] != ")"), reverse=True
     ):
@@ -89,6 +99,38 @@ def _hoisting(root: Node) -> Iterator[Edit]:
             name = _text(node.child_by_field_name("name"))
             yield node.start_byte, node.start_byte + len("class"), f"var {name} = class"
             yield node.end_byte - 1, node.end_byte, "};"
+
+
+def _is_strict(root: Node) -> bool:
+    """Whether `"use strict"` is among the strings that a script opens with."""
+    for node in root.named_children:
+        if node.type == "comment":
+            continue
+        if node.type != "expression_statement" or node.children[0].type != "string":
+            break
+        if _text(node.children[0])[1:-1] == "use strict":
+            return True
+    return False
+
+
+def _functions_as_variables(script: str) -> str:
+    """Move the outermost functions to the start of a script, each as the value of a `var`."""
+    nodes = [node for node in _parsed(script).named_children if node.type in _DECLARED_FUNCTIONS]
+    moved = [f"var {_text(node.child_by_field_name('name'))} = {_text(node)}\n;" for node in nodes]
+    rest = _edited(script, [(node.start_byte, node.end_byte, ";") for node in nodes])
+    return "".join(moved) + rest
+
+
+def _undeclaring(root: Node) -> Iterator[Edit]:
+    """Turn each `var` outside functions and classes into plain assignments."""
+    for node in _below(root):
+        if node.type != "var" or (owner := node.parent) is None:
+            continue
+        above: Node | None = owner
+        while above and above.type not in _SCOPES:
+            above = above.parent
+        if above is None:
+            yield node.start_byte, node.end_byte, "" if owner.type == "for_in_statement" else "0,"
 
 
 def _constants(node: Node) -> list[str]:
