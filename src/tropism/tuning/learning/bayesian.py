@@ -194,7 +194,7 @@ class BayesianLearner(Learner):
             if history is not self._history:  # `start` was called meanwhile
                 return
             if self._surrogate and (surrogate.has_spikes > self._surrogate.has_spikes).any():
-                history["bad"][:] = np.nan
+                history["bad"][:] = np.nan  # steps that seemed bad may have been spikes
             self._surrogate, self._simulator, self._built = surrogate, simulator, counts
             self._fitted = (
                 counts[0] if refit else fitted[0],
